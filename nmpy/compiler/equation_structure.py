@@ -1,44 +1,83 @@
 """What the solver can gain from the form of the differential equations."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
 from nmpy.compiler.derivatives import differentiate
+from nmpy.compiler.effects import Block, Read, flattened, roots
 from nmpy.compiler.functions import magnitude, smaller
-from nmpy.compiler.graph import COMPARISONS, ZERO, Node, Substitution, apply, built_from, in_order, select
+from nmpy.compiler.graph import COMPARISONS, ZERO, Node, Substitution, apply, built_from, constant, in_order, select
+from nmpy.compiler.places import NEAR_TIME, SAME_TIME
 
-JUMPS = (*COMPARISONS, "trunc", "fmod")
+PIECEWISE = (*COMPARISONS, "trunc", "fmod", "fabs")
+NEVER = constant(math.inf)
 NUDGE = 1e-11  # of the time, to be safely past a break that was rounded
-GUARD_LEVEL = 1e-5  # a test against less than this is taken to guard a logarithm or a power
 
 
 @dataclass(frozen=True)
 class EquationStructure:
-    next_break: Node | None = None  # the first time after the clock at which a function of T jumps or bends
+    next_break: Node = NEVER  # the first time after the clock at which a function of T jumps or bends
+    next_landmark: Node = NEVER  # and the first at which a smooth one may have a narrow peak
     reads_time: bool = False
-    may_jump: bool = False  # at other times, which the solver can only find by trial
+    gaps: tuple[Node, ...] = ()  # they change sign at the other jumps and bends, which the solver has to find
     feeders: tuple[int, ...] = ()  # compartments, from 0, that only drain linearly into others, such as a depot
 
 
-def equation_structure(change: Sequence[Node], amounts: Sequence[Node], time: Node, clock: Node) -> EquationStructure:
+def equation_structure(
+    change: Sequence[Node], block: Block, amounts: Sequence[Node], time: Node, clock: Node
+) -> EquationStructure:
     """Up to the next break, each piecewise function of T is its piece just after the clock. Others build on that."""
-    nodes, moving = in_order(change), {time, *amounts}
-    steady, irregular = built_from(change, lambda leaf: leaf not in moving), set(amounts)
+    hidden = [effect.value for effect in flattened(block) if isinstance(effect, Read)]  # arrays, and what loops leave
+    nodes, irregular = in_order(change), {*amounts, *hidden}
+    steady = built_from(change, lambda leaf: leaf is not time and leaf not in irregular)
     pieces, just_after = Substitution({}), Substitution({time: clock + NUDGE * (magnitude(clock) + 1)})
-    breaks, may_jump = [], False
-    for node in (node for node in nodes if node not in steady and node.operation in (*JUMPS, "fabs", "detach")):
+    breaks, gaps = [], []
+    for node in (node for node in nodes if node not in steady and node.operation in (*PIECEWISE, "detach")):
         is_regular = node.operation != "detach" and not _uses(node.arguments, irregular)
         if is_regular and (found := _piece(node.operation, list(map(pieces, node.arguments)), time, just_after)):
             pieces.add(node, found[0])
-            breaks.append(select(found[1] > clock, found[1], math.inf))
+            breaks.append(found[1])
             continue
         irregular.add(node)
-        if node.operation in JUMPS and not _is_continuous(node, nodes):
-            may_jump |= not any(_is_guard(argument) for argument in node.arguments) or _uses([node], [time])
-    next_break = reduce(smaller, breaks) if breaks else None
-    return EquationStructure(next_break, time in nodes, may_jump, _feeders(change, amounts))
+        if node.operation not in ("detach", "equal"):
+            gaps.append(_gap(node.operation, node.arguments[0], node.arguments[-1]))
+    soon = clock + NEAR_TIME * (magnitude(clock) + 1)
+    smooth = built_from(change, lambda leaf: leaf not in irregular) - steady
+    candidates = (node for node in nodes if node in smooth and node.operation in ("add", "subtract", "sin", "cos"))
+    landmarks = (_landmark(pieces(node), time, soon) for node in candidates if not _uses([node], irregular))
+    return EquationStructure(
+        _first_after(breaks, clock + SAME_TIME * magnitude(clock)),
+        _first_after(filter(None, landmarks), soon),
+        _uses([*change, *roots(block)] if hidden else change, [time]),
+        tuple(dict.fromkeys(gaps)),
+        () if hidden else _feeders(change, amounts),
+    )
+
+
+def _first_after(times: Iterable[Node], limit: Node) -> Node:
+    later = [select(time > limit, time, NEVER) for time in dict.fromkeys(times)]
+    return reduce(smaller, later) if later else NEVER
+
+
+def _landmark(node: Node, time: Node, soon: Node) -> Node | None:
+    """A pulse such as EXP(-((T - PEAK)/WIDTH)**2) peaks where a line in T is 0, and a periodic one at a multiple
+    of pi/2. A step that ends there cannot miss it.
+    """
+    now = Substitution({time: soon})
+    if node.operation in ("sin", "cos"):
+        found = _piece("trunc", [node.arguments[0] / (math.pi / 2)], time, now)
+    else:
+        found = _piece("fabs", [node], time, now)
+    return found[1] if found else None
+
+
+def _gap(operation: str, first: Node, last: Node) -> Node:
+    """Whether it is above 0 tells the two pieces apart, also where it is exactly 0."""
+    if operation in ("trunc", "fmod"):
+        return apply("sin", math.pi * (first if operation == "trunc" else first / last))
+    return -first if operation == "fabs" else last - first if operation == "less" else first - last
 
 
 def _piece(operation: str, arguments: list[Node], time: Node, now: Substitution) -> tuple[Node, Node] | None:
@@ -61,17 +100,6 @@ def _piece(operation: str, arguments: list[Node], time: Node, now: Substitution)
 
 def _uses(roots: Sequence[Node], leaves: Collection[Node]) -> bool:
     return any(node in leaves for node in in_order(roots))
-
-
-def _is_continuous(test: Node, nodes: Sequence[Node]) -> bool:
-    """Whether a test only chooses between the values that it compares, as MIN and MAX do, or only looks for NaN."""
-    operands, users = set(test.arguments), (node for node in nodes if test in node.arguments)
-    chooses = all(user.operation == "select" and set(user.arguments[1:]) == operands for user in users)
-    return test.operation in COMPARISONS and (chooses or len(operands) == 1)
-
-
-def _is_guard(node: Node) -> bool:
-    return node.operation == "constant" and abs(node.detail) <= GUARD_LEVEL
 
 
 def _feeders(change: Sequence[Node], amounts: Sequence[Node]) -> tuple[int, ...]:

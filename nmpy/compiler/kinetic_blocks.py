@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from nmpy.compiler.closed_form import ClosedForm, Rates, net_flows, outflow
-from nmpy.compiler.effects import Block, Effect, Fail, Read, Store, rewritten, roots
-from nmpy.compiler.equation_structure import EquationStructure, equation_structure
+from nmpy.compiler.effects import Block, Effect, Fail, Store, rewritten
+from nmpy.compiler.equation_structure import NEVER, EquationStructure, equation_structure
 from nmpy.compiler.equilibrium import solve_equilibrium
 from nmpy.compiler.functions import larger, magnitude, smaller
 from nmpy.compiler.graph import (
@@ -16,7 +16,6 @@ from nmpy.compiler.graph import (
     apply,
     choose,
     either,
-    in_order,
     load,
     make,
     select,
@@ -129,14 +128,13 @@ class KineticBlocks:
         assigned = {place: value for place, value in des.assignments().items() if place.name != "A"}
         self.visible |= {place: load(place) for place in assigned}
         change = [self._time_scale * assigned.get(variable("DADT", i), ZERO) for i in self._numbers]
-        if not any(isinstance(effect, Read) for effect in des.effects):
-            self.structure = equation_structure(change, amounts, time, load(shared("clock")))
-        else:
-            self.structure = EquationStructure(reads_time=time in in_order([*roots(des.block()), *change]))
-        if next_break := self.structure.next_break:
-            self.kernels["find_break"] = (Store(shared("next_break"), apply("detach", next_break)),)
-        on_the_clock = Substitution({time: _solver_time(bool(next_break))})
-        return rewritten(des.block(), on_the_clock), list(map(on_the_clock, change))
+        self.structure = equation_structure(change, des.block(), amounts, time, load(shared("clock")))
+        stops = {"next_break": self.structure.next_break, "next_landmark": self.structure.next_landmark}
+        if any(stop is not NEVER for stop in stops.values()):
+            self.kernels["find_break"] = tuple(Store(shared(name), apply("detach", t)) for name, t in stops.items())
+        on_the_clock = Substitution({time: _solver_time(self.structure.next_break is not NEVER)})
+        gaps = (Store(shared("gaps", k), apply("detach", gap)) for k, gap in enumerate(self.structure.gaps, 1))
+        return rewritten((*des.block(), *gaps), on_the_clock), list(map(on_the_clock, change))
 
     def _change_over_step(self, change: Sequence[Node]) -> Iterator[Store]:
         """dA/ds, where s runs from 0 to 1 over the step. The step is a jet, because lag times may depend on etas."""

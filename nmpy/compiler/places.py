@@ -11,9 +11,20 @@ EVENT_COLUMNS = ("DV", "MDV", "L2", "TIME", "EVID", "CMT", "AMT", "RATE", "SS", 
 DV, MDV, L2, TIME, EVID, CMT, AMT, RATE, SS, II, ADDL = range(len(EVENT_COLUMNS))
 PRED_COLUMNS = EVENT_COLUMNS[: L2 + 1]
 
+# Relative to the time: a break this close to a stop differs only by rounding, and a landmark this close adds nothing.
+SAME_TIME, NEAR_TIME = 4e-15, 1e-7
+
 # Vectors in the workspace, under the names of the engine's fields.
 WRITTEN_JETS = ("fractions", "lags", "durations", "modelled_rates", "initial_amounts", "model_times")
-WRITTEN_NUMBERS = ("initial_steady_state", "degenerate", "fastest_rate", "next_break", "mixture_term")
+WRITTEN_NUMBERS = (
+    "initial_steady_state",
+    "degenerate",
+    "fastest_rate",
+    "next_break",
+    "next_landmark",
+    "gaps",
+    "mixture_term",
+)
 GIVEN_JETS = ("clock", "step", "rates", "multiplier")
 GIVEN_NUMBERS = (
     "etas",

@@ -9,6 +9,7 @@ import numpy as np
 from nmpy.compiler.analysis import places_read, spread
 from nmpy.compiler.effects import Block, Fail, roots, stores
 from nmpy.compiler.emitter import PRELUDE, Emitter
+from nmpy.compiler.equation_structure import NEVER
 from nmpy.compiler.graph import Node, Space, load
 from nmpy.compiler.layout import Layout
 from nmpy.compiler.machine_code import COMPILING, Library, cache_folder, object_code
@@ -45,7 +46,7 @@ class Program:
     variance_is_random: bool
     interval_follows_pk: bool  # whether `interval` need only run after $PK has
     reads_time: bool  # whether $DES has T
-    may_jump: bool  # whether the differential equations may jump at times that are not known beforehand
+    is_piecewise: bool  # whether $DES may jump or bend
     feeders: Flags  # the compartments that matter only through what they pass on
 
 
@@ -83,7 +84,7 @@ def compile_program(model: Model, dataset: Dataset, request: Request) -> Program
             not layout.order or not layout.random.isdisjoint(variances),
             _interval_follows_pk(plan),
             plan.structure.reads_time,
-            plan.structure.may_jump,
+            bool(plan.structure.gaps) or plan.structure.next_break is not NEVER,
             _feeders(plan, vocabulary.compartments),
         )
 

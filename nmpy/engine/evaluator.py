@@ -60,8 +60,8 @@ class Evaluator:
         self._workers = [make_worker(self.program, self.rows, self.job) for _ in range(count)]
         self._serve, self._short_tasks = entry_point(), set[Task]()
         self._set_patience(True, MOST_STEPS)
-        is_smooth_ode = self._workers[0].kept("solver").get("route") == Route.ODE and not self.program.may_jump
-        self._loosest_tolerance = LOOSE_TOLERANCE if is_smooth_ode else TIGHT_TOLERANCE
+        is_ode = self._workers[0].kept("solver").get("route") == Route.ODE
+        self._loosest_tolerance = LOOSE_TOLERANCE if is_ode else TIGHT_TOLERANCE
         self.set_precise(True)
 
     def set_precise(self, precise: bool) -> None:

@@ -22,6 +22,10 @@ _EXPLANATIONS = {
     Fault.INFUSION: ("a modelled rate or duration is not positive", "keep Rn and Dn above 0"),
     Fault.TOO_MANY_DOSES: ("thousands of infusions are running at once", "check the duration against II"),
     Fault.INTEGRATION: ("the differential equations could not be solved", "look for an amount that grows without end"),
+    Fault.CHATTER: (
+        "a test in $DES switches back and forth without end",
+        "each side of its threshold drives the amount to the other: make the switch smooth, as in A(1)/(A(1) + 0.001)",
+    ),
     Fault.STEADY_STATE: (
         "there is no steady state",
         "look for a compartment that only fills, or saturated elimination",

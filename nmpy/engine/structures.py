@@ -76,6 +76,7 @@ class Fault(IntEnum):
     STEADY_STATE = -9
     LONG_LAG = -10
     EVENT = -11
+    CHATTER = -12
 
 
 class Route(IntEnum):
@@ -148,7 +149,7 @@ class Solver(Structure):
     model_time_count: int
     feeders: Longs
     reads_time: int
-    replays_steps: int
+    gap_count: int
     initial_switches: Doubles
     relative_tolerance: float
     given_absolute_tolerance: float
@@ -174,6 +175,8 @@ class Solver(Structure):
     degenerate: Doubles
     fastest_rate: Doubles
     next_break: Doubles
+    next_landmark: Doubles
+    gaps: Doubles
     mixture_term: Doubles
     clock: Doubles
     step: Doubles
@@ -203,7 +206,7 @@ class Solver(Structure):
     trace: Counter
     recorded_amounts: Cursor
     tape: Cursor  # its length, then for each interval the time span and the steps; implicit steps are negative
-    tape_position: Counter
+    tape_position: Counter  # at TAPE_LENGTH, the tape has been given up
     step_hint: Level
     quiet_time: Level  # since the last dose, break, or record that is not an observation
     tolerance: Level
@@ -216,6 +219,16 @@ class Solver(Structure):
     powers: Doubles
     power_count: Counter
     series_work: Level
+
+    # The approach to a threshold
+    old_gaps: Doubles  # at the start of the step
+    sought: Counter
+    chances: Counter
+    aim: Level
+    aim_hint: Level  # the last aim, as a time
+    crossing_step: Level
+    crossings: Counter
+    is_on_threshold: Counter  # whether it may be: at the start of an interval, or after a crossing
 
     # Scratch
     operands: Doubles

@@ -14,7 +14,6 @@ from nmpy.model.tasks import Covariance
 from nmpy.model.values import Floats, Integers
 
 STEP_IN_STANDARD_ERRORS = 0.02
-LONGER_ACROSS_JUMPS = 10  # the solver finds a jump anew each time, which leaves noise in the gradient
 MODE_TOLERANCE = 1e-16
 SMALLEST_EIGENVALUE, NOISE = 1e-10, 1e-3  # in a matrix scaled to a unit diagonal
 
@@ -64,7 +63,6 @@ def _half_hessian(
     free = objective.free
     vector = free.vector(point.values)
     steps = np.minimum(STEP_IN_STANDARD_ERRORS / np.sqrt(np.diag(s) + 1e-200), 0.01 * free.sizes(vector))
-    steps *= LONGER_ACROSS_JUMPS if objective.evaluator.program.may_jump else 1
     steps = np.minimum(steps, 0.05 * np.minimum(*free.room(vector)))
     rows = []
     for number, change in enumerate(np.diag(steps)):

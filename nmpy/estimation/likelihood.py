@@ -18,7 +18,6 @@ from nmpy.syntax.diagnostics import mistake
 from nmpy.syntax.walk import targets
 
 RELATIVE_STEP = 1e-7
-STEP_ACROSS_JUMPS = 1e-4  # where the solver must find a jump anew each time, and so adds noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +55,6 @@ class Likelihood:
         self.lower_triangle = np.tri(self.eta_count, dtype=bool)
         self._active_block = np.ix_(self.evaluator.active, self.evaluator.active)
         self.reads_leftovers = False
-        self._step = STEP_ACROSS_JUMPS if program.may_jump else RELATIVE_STEP
         if layout.starts["truncation"] >= 0 and program.variance_is_random and not self.interaction:
             limit = next(t for t in targets(model.code.pred + model.code.error) if t.name in ("YLO", "YUP"))
             raise mistake(f"{limit.name} needs INTERACTION where the variance depends on etas", limit.span)
@@ -179,7 +177,7 @@ class Likelihood:
     def slopes(self, values: Values, subpopulation: int, modes: Modes, information: bool = False) -> Slopes | None:
         """It also brings `modes.corrections` up to date."""
         vector, count, n = self.free.vector(values), self.subject_count, self.eta_count
-        sizes, (below, above) = self._step * self.free.sizes(vector), self.free.room(vector)
+        sizes, (below, above) = RELATIVE_STEP * self.free.sizes(vector), self.free.room(vector)
         forward = np.where((above > 2 * sizes) | (above > below), sizes, -sizes)[self.differenced]
         base, width = self.parameters(values, subpopulation), len(self.differenced)
         units = count if self.evaluator.model.population else self.evaluator.dataset.record_count
@@ -196,7 +194,7 @@ class Likelihood:
                 values,
                 np.vstack([base, base + sign * forward[:, None] * self._moved]),
                 differences=sign * forward,
-                eta_differences=sign * self._step * np.clip(np.sqrt(np.diag(self.omega(values))), 0.1, 10),
+                eta_differences=sign * RELATIVE_STEP * np.clip(np.sqrt(np.diag(self.omega(values))), 0.1, 10),
                 modes=modes.etas,
                 corrections=modes.corrections,
                 gradients=found.gradients,

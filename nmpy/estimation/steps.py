@@ -13,6 +13,7 @@ from nmpy.estimation.boundaries import near_boundary
 from nmpy.estimation.covariance import covariance_step
 from nmpy.estimation.given_etas import at_given_etas, without_searches
 from nmpy.estimation.mode_search import ModeSearch
+from nmpy.estimation.moved_jumps import moved_jumps
 from nmpy.estimation.objective import Objective, Point
 from nmpy.estimation.outcome import Estimate, Progress, Termination, Uncertainty
 from nmpy.estimation.search import Found, Search
@@ -74,6 +75,7 @@ def estimate(
     conditional = point if objective.conditional else _post_hoc(model, dataset, step, point, threads)
     subjects = subject_results(objective.likelihood, point, conditional)
     shrinkage, normal_observations = population_statistics(objective.likelihood, point.values, subjects, step)
+    messages += _unsettled(objective, found) + moved_jumps(objective.likelihood, point, objective.conditional)
     result = Estimate(
         step,
         point.values,
@@ -85,7 +87,7 @@ def estimate(
         shrinkage,
         near_boundary(objective.free, start, point.values, step) if search.iterations else (),
         normal_observations,
-        (*messages, *_unsettled(objective, found), *impossible_records(objective.likelihood, point.values, subjects)),
+        (*messages, *impossible_records(objective.likelihood, point.values, subjects)),
         time.perf_counter() - started,
     )
     if covariance is None or not len(objective.free):

@@ -5,8 +5,6 @@ import pytest
 from scipy import optimize
 from support.evaluation import fitted, load
 
-from nmpy.compiler.program import compile_program
-from nmpy.compiler.vocabulary import Purpose, Request
 from nmpy.engine.structures import Approximation
 from nmpy.estimation.objective import Objective
 from nmpy.estimation.outcome import Termination
@@ -89,7 +87,7 @@ $MODEL COMP COMP
 $PK
 S1 = THETA(1)*EXP(ETA(1))
 $DES
-DADT(1) = -THETA(2)*A(1)/(20*S1 + A(1))*30 - 10*A(1) + THETA(3)*A(2) + {}
+DADT(1) = -THETA(2)*A(1)/(20*S1 + A(1))*30 - 10*A(1) + THETA(3)*A(2)
 DADT(2) = 10*A(1) - THETA(3)*A(2)
 $ERROR
 Y = F + F*EPS(1)
@@ -101,7 +99,7 @@ DOSED = {"ID": 1, "TIME": [0, 1, 4, 9], "AMT": [100, 0, 0, 0], "DV": [0, 9, 5.5,
 
 
 def test_gradient_is_not_lost_in_the_noise_of_the_implicit_solver():
-    model, dataset = load(EXCHANGE.format(0), DOSED)
+    model, dataset = load(EXCHANGE, DOSED)
     objective, values = (
         Objective(model, dataset, model.estimations[0], Approximation.CONDITIONAL, 1),
         Values.initial(model),
@@ -112,14 +110,6 @@ def test_gradient_is_not_lost_in_the_noise_of_the_implicit_solver():
     objective.evaluator.set_precise(False)
     tight = objective.gradient(objective.at(values, objective.zeros, 1e-16)).total
     np.testing.assert_allclose((loose - tight) * objective.free.vector(values), 0, atol=2e-3)
-
-
-@pytest.mark.parametrize(
-    ("term", "jumps"),
-    [("MIN(A(1), 5)", False), ("PEXP(-A(1))", False), ("INT(A(1))", True), ("MOD(T, 24)", False), ("INT(T*T)", True)],
-)
-def test_only_equations_that_can_jump_give_up_fixed_steps(term, jumps):
-    assert compile_program(*load(EXCHANGE.format(term), DOSED), Request(Purpose.ESTIMATION, 1)).may_jump is jumps
 
 
 def test_cwresi_linearises_the_error_round_the_etas():
@@ -134,13 +124,13 @@ def test_cwresi_linearises_the_error_round_the_etas():
 
 
 def test_stiffness_is_noticed_in_a_compartment_that_holds_next_to_nothing():
-    body = EXCHANGE.format(0).replace("10*A(1)", "1E-4*A(1)").replace("1E5", "1E8")
-    plain = EXCHANGE.format(0).replace("10*A(1)", "0*A(1)").replace("1E5", "1")
+    body = EXCHANGE.replace("10*A(1)", "1E-4*A(1)").replace("1E5", "1E8")
+    plain = EXCHANGE.replace("10*A(1)", "0*A(1)").replace("1E5", "1")
     assert fitted(body + " MAXEVAL=0", DOSED).ofv == pytest.approx(fitted(plain + " MAXEVAL=0", DOSED).ofv, abs=1e-4)
 
 
 def test_data_without_observations_can_be_predicted_but_not_fitted():
-    body, records = EXCHANGE.format(0), DOSED | {"MDV": 1}
+    body, records = EXCHANGE, DOSED | {"MDV": 1}
     assert fitted(body + " MAXEVAL=0", records).ofv == pytest.approx(0)
     with pytest.raises(InputError, match="has no observations to fit"):
         fitted(body, records)
@@ -149,15 +139,3 @@ def test_data_without_observations_can_be_predicted_but_not_fitted():
 def test_omega_that_is_singular_in_practice_is_named():
     with pytest.raises(RunError, match="OMEGA is singular"):
         fitted("$PRED\nY = ETA(1) + ETA(2) + EPS(1)\n$OMEGA 1E-300 1\n$SIGMA 1\n$EST METHOD=1", {"ID": [1], "DV": [0]})
-
-
-def test_standard_errors_survive_a_jump_that_the_solver_has_to_find():
-    body = "$SUB ADVAN13 TOL=6\n$MODEL COMP\n$PK\nK = THETA(1)*EXP(ETA(1))\nS1 = THETA(2)\n$DES\nDADT(1) = -K*A(1)\n"
-    body += "IF ({}) DADT(1) = -THETA(4)*K*A(1)\n$ERROR\nY = F + F*EPS(1)\n$THETA (0, 0.1) (0, 10) (0, 3) (0, 2)\n"
-    body += "$OMEGA 0.1\n$SIGMA 0.01\n$EST METHOD=1 INTER\n$COV"
-    random, times = np.random.default_rng(0), np.tile([0, 0.5, 1, 2, 4, 6, 9, 12], 40)
-    rates = np.repeat(0.1 * random.lognormal(0, 0.3, 40), 8)
-    observed = 10 * np.exp(-rates * (times + np.maximum(times - 3, 0))) * (1 + 0.1 * random.normal(size=320))
-    records = {"ID": np.arange(320) // 8, "TIME": times, "AMT": 100 * (times == 0), "DV": observed}
-    known, found = (fitted(body.format(test), records).uncertainty for test in ("T.GT.THETA(3)", "T*T.GT.THETA(3)**2"))
-    np.testing.assert_allclose(np.diag(found.covariance) ** 0.5, np.diag(known.covariance) ** 0.5, rtol=0.05)

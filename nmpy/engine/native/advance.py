@@ -1,5 +1,6 @@
 """Moves the amounts through time, while no dose enters."""
 
+from nmpy.compiler.places import NEAR_TIME, SAME_TIME
 from nmpy.engine.native.calls import call, one, scaled_product
 from nmpy.engine.native.integration import integrate
 from nmpy.engine.native.language import native
@@ -66,19 +67,24 @@ def _step_to(s: Solver, time: Doubles) -> int:
 
 @native
 def _step_through_breaks(s: Solver, time: Doubles) -> int:
-    """Stops wherever a test of T in $DES changes. As in NONMEM, such a time has no derivatives."""
+    """Stops wherever a test of T in $DES changes, and at landmarks. As in NONMEM, such a time has no derivatives."""
     if not (s.find_break and time[0] > s.clock[0]):
         return _step_to(s, time)
     for count in range(s.most_steps):
         status = refresh_interval(s)
         status = status if status else call(s, s.find_break, s.amounts, s.amounts)
-        if status or not s.next_break[0] < time[0]:
-            return status if status else _step_to(s, time)
-        s.break_time[0] = s.next_break[0]
+        if status:
+            return status
+        is_break = s.next_break[0] < time[0] - SAME_TIME * abs(time[0])
+        stop = s.next_break[0] if is_break else time[0]
+        is_landmark = s.next_landmark[0] < stop - NEAR_TIME * (abs(stop) + 1)
+        if not (is_break or is_landmark):
+            return _step_to(s, time)
+        s.break_time[0] = s.next_landmark[0] if is_landmark else stop
         status = _step_to(s, s.break_time)
         if status:
             return status
-        s.quiet_time, s.longest_integration = 0.0, max(s.longest_integration, count)
+        s.quiet_time, s.longest_integration = s.quiet_time * is_landmark, max(s.longest_integration, count)
     return Fault.INTEGRATION.value
 
 

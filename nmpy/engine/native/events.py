@@ -19,7 +19,7 @@ from nmpy.engine.native.doses import (
 from nmpy.engine.native.language import native
 from nmpy.engine.native.steady_state import UNDOSED, reach_steady_state
 from nmpy.engine.native.vectors import copy, fill
-from nmpy.engine.structures import Binding, Doubles, Fault, Route, Solver, Trace
+from nmpy.engine.structures import TAPE_LENGTH, Binding, Doubles, Fault, Route, Solver, Trace
 
 TIE = 1e-13  # relative; the time of an additional dose is a sum, and carries its rounding
 
@@ -101,7 +101,7 @@ def _reset(s: Solver) -> int:
     fill(s.times_past, 0.0, s.model_time_count)
     copy(s.switches, s.initial_switches, s.compartments + 1)
     s.clock[0], s.dose_count, s.infusion_count, s.interval_is_stale = s.row[TIME], 0, 0, 1
-    s.step_hint, s.stiff, s.quiet_time = math.inf, 0, 0.0
+    s.step_hint, s.aim_hint, s.chances, s.stiff, s.quiet_time = math.inf, math.inf, 0, 0, 0.0
     total_rates(s)
     status = _call_pk(s, s.pk_functions[s.record])
     if status:
@@ -191,5 +191,5 @@ def predict(s: Solver, subject: int, etas: Doubles, results: Doubles) -> int:
         if s.route != Route.NONE.value and s.row[CMT] < 0:
             switch_off(s, min(int(-s.row[CMT]) - 1, s.compartments))
     if s.trace == Trace.RECORD.value:
-        s.tape[0] = s.tape_position
+        s.tape[0] = s.tape_position if s.tape_position < TAPE_LENGTH else 0
     return 0

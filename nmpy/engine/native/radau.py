@@ -11,6 +11,7 @@ import numpy as np
 from nmpy.engine.native.calls import rate_of_change
 from nmpy.engine.native.language import native
 from nmpy.engine.native.runge_kutta import ERROR, FIRST_SLOPE, LAST_SLOPE, NEW_STATE, SPARE, STATE, scaled_norm, stage
+from nmpy.engine.native.thresholds import first_crossed
 from nmpy.engine.native.vectors import add_scaled, copy, fill, lu_factor, lu_solve
 from nmpy.engine.structures import Doubles, Fault, Solver
 
@@ -49,6 +50,9 @@ def find_jacobian(s: Solver, fraction: float) -> float:
         delta = 1e-4 * max(abs(state[j * width]), 1e-6 * abs(slope[j * width]), s.absolute_tolerance)
         moved[j * width] += delta
         rate_of_change(s, fraction, moved, changed)
+        if state[j * width] > delta and first_crossed(s) >= 0:
+            delta, moved[j * width] = -delta, state[j * width] - delta
+            rate_of_change(s, fraction, moved, changed)
         moved[j * width] = state[j * width]
         for i in range(n):
             s.matrices[i * n + j] = (changed[i * width] - slope[i * width]) / delta
