@@ -8,7 +8,18 @@ from functools import reduce
 from nmpy.compiler.derivatives import differentiate
 from nmpy.compiler.effects import Block, Read, flattened, roots
 from nmpy.compiler.functions import magnitude, smaller
-from nmpy.compiler.graph import COMPARISONS, ZERO, Node, Substitution, apply, built_from, constant, in_order, select
+from nmpy.compiler.graph import (
+    COMPARISONS,
+    ZERO,
+    Node,
+    Substitution,
+    apply,
+    built_from,
+    constant,
+    in_order,
+    select,
+    total,
+)
 from nmpy.compiler.places import NEAR_TIME, SAME_TIME
 
 PIECEWISE = (*COMPARISONS, "trunc", "fmod", "fabs")
@@ -71,6 +82,15 @@ def _landmark(node: Node, time: Node, soon: Node) -> Node | None:
     else:
         found = _piece("fabs", [node], time, now)
     return found[1] if found else None
+
+
+def size_of_terms(gap: Node) -> Node:
+    """What the rounding of a sum is relative to."""
+    sizes: dict[Node, Node] = {}
+    for node in in_order([gap]):
+        is_sum = node.operation in ("add", "subtract")
+        sizes[node] = total(sizes[term] for term in node.arguments) if is_sum else magnitude(node)
+    return sizes[gap]
 
 
 def _gap(operation: str, first: Node, last: Node) -> Node:

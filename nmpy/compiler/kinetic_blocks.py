@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from nmpy.compiler.closed_form import ClosedForm, Rates, net_flows, outflow
 from nmpy.compiler.effects import Block, Effect, Fail, Store, rewritten
-from nmpy.compiler.equation_structure import NEVER, EquationStructure, equation_structure
+from nmpy.compiler.equation_structure import NEVER, EquationStructure, equation_structure, size_of_terms
 from nmpy.compiler.equilibrium import solve_equilibrium
 from nmpy.compiler.functions import larger, magnitude, smaller
 from nmpy.compiler.graph import (
@@ -133,7 +133,11 @@ class KineticBlocks:
         if any(stop is not NEVER for stop in stops.values()):
             self.kernels["find_break"] = tuple(Store(shared(name), apply("detach", t)) for name, t in stops.items())
         on_the_clock = Substitution({time: _solver_time(self.structure.next_break is not NEVER)})
-        gaps = (Store(shared("gaps", k), apply("detach", gap)) for k, gap in enumerate(self.structure.gaps, 1))
+        gaps = [
+            Store(shared(name, k), apply("detach", value))
+            for k, gap in enumerate(self.structure.gaps, 1)
+            for name, value in (("gaps", gap), ("gap_sizes", size_of_terms(gap)))
+        ]
         return rewritten((*des.block(), *gaps), on_the_clock), list(map(on_the_clock, change))
 
     def _change_over_step(self, change: Sequence[Node]) -> Iterator[Store]:

@@ -23,6 +23,7 @@ WRITTEN_NUMBERS = (
     "next_break",
     "next_landmark",
     "gaps",
+    "gap_sizes",
     "mixture_term",
 )
 GIVEN_JETS = ("clock", "step", "rates", "multiplier")

@@ -177,6 +177,7 @@ class Solver(Structure):
     next_break: Doubles
     next_landmark: Doubles
     gaps: Doubles
+    gap_sizes: Doubles
     mixture_term: Doubles
     clock: Doubles
     step: Doubles
@@ -206,28 +207,32 @@ class Solver(Structure):
     trace: Counter
     recorded_amounts: Cursor
     tape: Cursor  # its length, then for each interval the time span and the steps; implicit steps are negative
-    tape_position: Counter  # at TAPE_LENGTH, the tape has been given up
+    tape_position: Counter
     step_hint: Level
     quiet_time: Level  # since the last dose, break, or record that is not an observation
     tolerance: Level
     absolute_tolerance: Level
     stiff: Counter
+    implicit_before: Level  # the last step if it was implicit, otherwise 0
     most_steps: int
     longest_integration: Counter  # the most steps that an interval has taken
     peaks: Doubles
     floors: Doubles
+    resting_rates: Doubles  # by compartment, in the present interval; negative until needed
     powers: Doubles
     power_count: Counter
     series_work: Level
 
     # The approach to a threshold
     old_gaps: Doubles  # at the start of the step
+    crossed: Counter  # the gap that changed sign in the step just tried, or -1
+    crossed_at: Level  # as a share of that step
     sought: Counter
     chances: Counter
+    turns: Counter  # steps that were turned back since the last crossing
     aim: Level
     aim_hint: Level  # the last aim, as a time
     crossing_step: Level
-    crossings: Counter
     is_on_threshold: Counter  # whether it may be: at the start of an interval, or after a crossing
 
     # Scratch

@@ -71,11 +71,11 @@ def estimate(
     found = Found(point, Termination.EVALUATED, np.full(1, np.nan), np.zeros(0))
     if not step.only_evaluates and len(objective.free):
         found, messages = modes.run(search, point)
+        messages += _unsettled(objective, found) + moved_jumps(objective.likelihood, found.point, objective.conditional)
     point = found.point
     conditional = point if objective.conditional else _post_hoc(model, dataset, step, point, threads)
     subjects = subject_results(objective.likelihood, point, conditional)
     shrinkage, normal_observations = population_statistics(objective.likelihood, point.values, subjects, step)
-    messages += _unsettled(objective, found) + moved_jumps(objective.likelihood, point, objective.conditional)
     result = Estimate(
         step,
         point.values,

@@ -59,7 +59,7 @@ def test_estimates_and_standard_errors_are_those_of_the_closed_form(case, seed):
     assert solved.messages == closed.messages
 
 
-@pytest.mark.parametrize("method", ["METHOD=0", "METHOD=1 INTER MAXEVAL=0"])
+@pytest.mark.parametrize("method", ["METHOD=0", "METHOD=1 INTER"])
 @pytest.mark.parametrize("test", ["A(1).LT.THETA(3)", "T.GT.TS"])
 def test_an_eta_that_moves_a_jump_is_named(test, method):
     parameters = RANDOM_RATE + "TS = LOG(100/THETA(3))/K"

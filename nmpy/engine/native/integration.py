@@ -1,15 +1,14 @@
 """Integrates the differential equations over one interval, which is scaled to run from 0 to 1.
 
 The steps go on a tape. Taking the same steps again makes the result a smooth function of the parameters, which
-differences need, and saves the work of error control. Where a test in $DES changes, the steps must move with it, and so
-are chosen anew each time.
+differences need, and saves the work of error control.
 """
 
 import math
 
 from nmpy.engine.native.calls import rate_of_change
 from nmpy.engine.native.language import native
-from nmpy.engine.native.radau import find_jacobian, implicit_error, implicit_step, keep_increments
+from nmpy.engine.native.radau import find_column, find_jacobian, implicit_error, implicit_step, keep_increments
 from nmpy.engine.native.runge_kutta import (
     FIRST_SLOPE,
     LAST_SLOPE,
@@ -19,49 +18,45 @@ from nmpy.engine.native.runge_kutta import (
     explicit_step,
     stage,
 )
-from nmpy.engine.native.thresholds import (
-    aim_ahead,
-    aim_within,
-    aimed_step,
-    cross,
-    first_crossed,
-    is_negligible,
-    keep_gaps,
-    start_watching,
-)
-from nmpy.engine.native.vectors import all_finite, copy
+from nmpy.engine.native.thresholds import aim_after, aimed_step, is_negligible, start_watching, turn_back
+from nmpy.engine.native.vectors import all_finite, copy, fill
 from nmpy.engine.structures import TAPE_LENGTH, Fault, Solver, Trace
 
 SMALLEST_STEP = 1e-15
 SMALLEST_SCALE = 1e-24  # about one molecule, in moles; anything less is a guard against 0
 STEPS_BETWEEN_CHECKS = 12
 STEPS_WORTH_SWITCHING = 40
+STABLE_STEP = 3.0  # the longest explicit one, in time constants
+AT_REST = 1e-9  # the relative change in a step
 FEEDER_SHARE = 0.1
 FIRST_STEP, STEP_GROWTH = 1e-3, 2.0
 MOST_GROWTH = 10.0
+MOST_CROSSINGS = 10_000  # of thresholds, in one interval
+MOST_PARTS = 1000  # of a step that is taken again
 
 
 @native
 def _begin(s: Solver) -> int:
     copy(stage(s, STATE), s.amounts, s.compartments * s.width)
     status = rate_of_change(s, 0.0, stage(s, STATE), stage(s, FIRST_SLOPE))
-    keep_gaps(s)
+    start_watching(s)
+    s.implicit_before = 0.0
     return status if status or all_finite(stage(s, FIRST_SLOPE), s.state_size) else Fault.NOT_FINITE.value
 
 
 @native
-def _step(s: Solver, fraction: float, h: float, implicit: bool, previous: float) -> int:
-    """`previous` is the size of the step before if that was implicit, otherwise 0."""
+def _step(s: Solver, fraction: float, h: float, implicit: bool) -> int:
     if implicit:
-        return implicit_step(s, fraction, h, h / previous if h < 2 * MOST_GROWTH * previous else 0.0)
+        return implicit_step(s, fraction, h, h / s.implicit_before if h < 2 * MOST_GROWTH * s.implicit_before else 0.0)
     return explicit_step(s, fraction, h)
 
 
 @native
-def _accept(s: Solver, implicit: bool) -> None:
+def _accept(s: Solver, h: float, implicit: bool) -> None:
     copy(stage(s, STATE), stage(s, NEW_STATE), s.state_size)
     copy(stage(s, FIRST_SLOPE), stage(s, LAST_SLOPE), s.state_size)
-    keep_gaps(s)
+    aim_after(s, h)
+    s.implicit_before = h if implicit else 0.0
     if implicit:
         keep_increments(s)
 
@@ -92,26 +87,43 @@ def _record(s: Solver, value: float) -> None:
 
 
 @native
+def _repeat_step(s: Solver, fraction: float, h: float) -> bool:
+    """A step from the tape, in parts if a threshold has moved into it."""
+    left, s.aim = abs(h), math.inf
+    for _ in range(MOST_PARTS):
+        step = min(left, aimed_step(s))
+        implicit = h < 0 and not (step < -h and is_negligible(s, step))
+        _set_floors(s)
+        if implicit:
+            find_jacobian(s, fraction)
+        status = _step(s, fraction, step, implicit)
+        if turn_back(s, step):
+            continue
+        if status:
+            return False
+        _accept(s, step, implicit)
+        if step == left:
+            return True
+        fraction, left = fraction + step, left - step
+    return False
+
+
+@native
 def _replay(s: Solver) -> bool:
     """False where the tape does not fit this interval."""
     span, length = s.step[0], int(s.tape[0])
     if s.tape_position >= length or abs(s.tape[s.tape_position] - span) > 0.02 * span or _begin(s):
         return False
     s.tape_position += 1
-    s.is_on_threshold = s.chances = 0
-    fraction = previous = 0.0
+    fraction = 0.0
     while fraction < 1:
         if s.tape_position >= length:
             return False
         h = s.tape[s.tape_position]
         s.tape_position += 1
-        _set_floors(s)
-        if h < 0:
-            find_jacobian(s, fraction)
-        if _step(s, fraction, abs(h), h < 0, previous) or first_crossed(s) >= 0:
+        if not _repeat_step(s, fraction, h):
             return False
-        _accept(s, h < 0)
-        fraction, previous = 1.0 if abs(h) >= 1 - fraction else fraction + abs(h), max(-h, 0.0)
+        fraction = 1.0 if abs(h) >= 1 - fraction else fraction + abs(h)
     return all_finite(stage(s, STATE), s.state_size)
 
 
@@ -126,11 +138,26 @@ def _longest_step(s: Solver, fraction: float) -> float:
 
 
 @native
+def _rate_at_rest(s: Solver, fraction: float, step: float) -> float:
+    """The fastest rate of the compartments that rest at an equilibrium, as at a baseline.
+
+    There an unstable step shows no error, but it magnifies the rounding that taking it again with other parameters has.
+    """
+    state, slope, fastest = stage(s, STATE), stage(s, FIRST_SLOPE), 0.0
+    for j in range(s.compartments):
+        if abs(slope[j * s.width]) * step < AT_REST * abs(state[j * s.width]):
+            if s.resting_rates[j] < 0:
+                s.resting_rates[j] = find_column(s, fraction, j)
+            fastest = max(fastest, s.resting_rates[j])
+    return fastest
+
+
+@native
 def _choose_method(s: Solver, fraction: float, step: float, is_time_to_check: bool) -> None:
     remaining = 1 - fraction
-    if s.stiff:
+    if s.stiff or _rate_at_rest(s, fraction, step) * step > STABLE_STEP:
         fastest = find_jacobian(s, fraction)
-        s.stiff = fastest * remaining > STEPS_WORTH_SWITCHING or fastest * step > 3
+        s.stiff = fastest * remaining > STEPS_WORTH_SWITCHING or fastest * step > STABLE_STEP
     elif is_time_to_check and remaining > STEPS_WORTH_SWITCHING * step:
         # A step as long as the fastest time constant is held back by stability, not by accuracy.
         s.stiff = find_jacobian(s, fraction) * step > 1
@@ -138,15 +165,14 @@ def _choose_method(s: Solver, fraction: float, step: float, is_time_to_check: bo
 
 @native
 def _adapt(s: Solver) -> int:
-    """Steps that aim at a threshold leave `h` alone, so that their number, which rounding decides, changes nothing."""
     status = _begin(s)
     if status:
         return status
     span = s.step[0]
     _record(s, span)
-    start_watching(s)
+    fill(s.resting_rates, -1.0, s.compartments)
     h = s.step_hint / span if s.step_hint < span else 1.0
-    fraction, previous, rejected, free_steps = 0.0, 0.0, False, 0
+    fraction, rejected, free_steps, crossings = 0.0, False, 0, 0
     for count in range(s.most_steps):
         _set_floors(s)
         remaining, h = 1 - fraction, min(h, _longest_step(s, fraction))
@@ -157,25 +183,22 @@ def _adapt(s: Solver) -> int:
         if not (is_tiny or (s.stiff and rejected)):
             _choose_method(s, fraction, step, not is_aimed and free_steps % STEPS_BETWEEN_CHECKS == 0)
         implicit = s.stiff != 0 and not is_tiny  # Newton's method cannot settle on a jump
-        status = _step(s, fraction, step, implicit, previous)
+        status = _step(s, fraction, step, implicit)
         error = math.inf if status else implicit_error(s, step) if implicit else explicit_error(s, step)
         # The error of a step goes as its 5th power, or as its 4th for the implicit estimate.
         growth = 0.9 * math.exp(-math.log(error + 1e-10) / (4 if implicit else 5))
-        crossed = first_crossed(s) if error < math.inf else -1
-        if crossed >= 0 and step > s.crossing_step:
-            aim_within(s, crossed, step)
+        if turn_back(s, step):
             h, rejected = h if is_aimed else step * min(max(growth, 0.2), 0.9), True
             continue
-        if error == math.inf or (error > 1 and crossed < 0 and not is_tiny):
+        if error == math.inf or (error > 1 and s.crossed < 0):
             h, rejected = step * max(growth, 0.2), True
             if h < SMALLEST_STEP * fraction or h < 1e-100:
                 return status if status else Fault.INTEGRATION.value
             continue
-        if crossed < 0:
-            aim_ahead(s, step, is_tiny)
-        elif not cross(s, fraction):
+        _accept(s, step, implicit)
+        crossings += s.is_on_threshold
+        if crossings > MOST_CROSSINGS:
             return Fault.CHATTER.value
-        _accept(s, implicit)
         _record(s, -step if implicit else step)
         if not is_aimed:
             h = max(step * min(growth, 1.0 if rejected else MOST_GROWTH), h if growth > 1 else 0.0)
@@ -184,7 +207,7 @@ def _adapt(s: Solver) -> int:
             if span > 0:
                 s.step_hint, s.aim_hint = h * span, s.aim * span
             return 0
-        fraction, previous, rejected = fraction + step, step if implicit else 0.0, False
+        fraction, rejected = fraction + step, False
     return Fault.INTEGRATION.value
 
 

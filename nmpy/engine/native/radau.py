@@ -11,7 +11,7 @@ import numpy as np
 from nmpy.engine.native.calls import rate_of_change
 from nmpy.engine.native.language import native
 from nmpy.engine.native.runge_kutta import ERROR, FIRST_SLOPE, LAST_SLOPE, NEW_STATE, SPARE, STATE, scaled_norm, stage
-from nmpy.engine.native.thresholds import first_crossed
+from nmpy.engine.native.thresholds import note_crossing
 from nmpy.engine.native.vectors import add_scaled, copy, fill, lu_factor, lu_solve
 from nmpy.engine.structures import Doubles, Fault, Solver
 
@@ -39,24 +39,31 @@ def implicit_tolerance(s: Solver) -> float:
 
 
 @native
-def find_jacobian(s: Solver, fraction: float) -> float:
-    """Fills the first of `Solver.matrices`, and returns the size of its largest diagonal element."""
+def find_column(s: Solver, fraction: float, j: int) -> float:
+    """Fills a column of the Jacobian, the first of `Solver.matrices`, and returns the size of its diagonal element."""
     n, width = s.compartments, s.width
     state, slope, moved, changed = stage(s, STATE), stage(s, FIRST_SLOPE), stage(s, SPARE), stage(s, ERROR)
     copy(moved, state, s.state_size)
-    fastest = 0.0
-    for j in range(n):
-        # A long step: its error only slows Newton's method a little, whereas rounding would spoil differences.
-        delta = 1e-4 * max(abs(state[j * width]), 1e-6 * abs(slope[j * width]), s.absolute_tolerance)
-        moved[j * width] += delta
+    # A long step: its error only slows Newton's method a little, whereas rounding would spoil differences.
+    delta = 1e-4 * max(abs(state[j * width]), 1e-6 * abs(slope[j * width]), s.absolute_tolerance)
+    moved[j * width] += delta
+    rate_of_change(s, fraction, moved, changed)
+    s.crossed = -1
+    note_crossing(s, 1.0)
+    if s.crossed >= 0 and state[j * width] > delta:
+        delta, moved[j * width] = -delta, state[j * width] - delta
         rate_of_change(s, fraction, moved, changed)
-        if state[j * width] > delta and first_crossed(s) >= 0:
-            delta, moved[j * width] = -delta, state[j * width] - delta
-            rate_of_change(s, fraction, moved, changed)
-        moved[j * width] = state[j * width]
-        for i in range(n):
-            s.matrices[i * n + j] = (changed[i * width] - slope[i * width]) / delta
-        fastest = max(fastest, abs(s.matrices[j * n + j]))
+    for i in range(n):
+        s.matrices[i * n + j] = (changed[i * width] - slope[i * width]) / delta
+    return abs(s.matrices[j * n + j])
+
+
+@native
+def find_jacobian(s: Solver, fraction: float) -> float:
+    """Returns the size of its largest diagonal element."""
+    fastest = 0.0
+    for j in range(s.compartments):
+        fastest = max(fastest, find_column(s, fraction, j))
     return fastest
 
 
@@ -121,17 +128,21 @@ def implicit_step(s: Solver, fraction: float, h: float, ratio: float) -> int:
     _extrapolate(s, ratio)
     tolerance, previous = implicit_tolerance(s), math.inf
     for iteration in range(MOST_ITERATIONS):
+        s.crossed = -1
         for k in range(3):
             copy(new, state, size)
             add_scaled(new, 1.0, stage(s, INCREMENTS + k), size)
             status = rate_of_change(s, fraction + NODES[k] * h, new, stage(s, SLOPES + k))
             if status:
                 return status
+            note_crossing(s, NODES[k])
         _newton_update(s, h)
         add_scaled(new, 1.0, stage(s, ERROR), size)
         norm = scaled_norm(s, stage(s, ERROR), state, new, tolerance)
         if iteration >= s.order and norm * min(1.0, 3 * norm / previous + (iteration == 0)) < 0.01:
-            return rate_of_change(s, fraction + h, new, stage(s, LAST_SLOPE))
+            status = rate_of_change(s, fraction + h, new, stage(s, LAST_SLOPE))
+            note_crossing(s, 1.0)
+            return status
         if norm == math.inf or (iteration > s.order and norm > previous):
             break
         previous = norm + 1e-300

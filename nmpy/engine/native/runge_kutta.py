@@ -9,6 +9,7 @@ import numpy as np
 
 from nmpy.engine.native.calls import rate_of_change
 from nmpy.engine.native.language import native
+from nmpy.engine.native.thresholds import note_crossing
 from nmpy.engine.structures import Doubles, Solver
 
 STATE, FIRST_SLOPE, LAST_SLOPE, NEW_STATE, ERROR, SPARE = 0, 1, 7, 8, 9, 10
@@ -50,7 +51,7 @@ def scaled_norm(s: Solver, error: Doubles, old: Doubles, new: Doubles, tolerance
 @native
 def explicit_step(s: Solver, fraction: float, h: float) -> int:
     """Gives the new state and the slope there."""
-    size = s.state_size
+    size, s.crossed = s.state_size, -1
     state, slopes = stage(s, STATE), stage(s, FIRST_SLOPE)
     for row in range(6):
         new = stage(s, NEW_STATE if row == 5 else SPARE)
@@ -64,6 +65,7 @@ def explicit_step(s: Solver, fraction: float, h: float) -> int:
         status = rate_of_change(s, fraction + NODES[row] * h, new, slopes + (row + 1) * size)
         if status:
             return status
+        note_crossing(s, NODES[row])
     return 0
 
 

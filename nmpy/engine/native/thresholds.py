@@ -10,18 +10,14 @@ import math
 from nmpy.compiler.places import SAME_TIME
 from nmpy.engine.native.language import native
 from nmpy.engine.native.vectors import copy
-from nmpy.engine.structures import TAPE_LENGTH, Solver
+from nmpy.engine.structures import Solver
 
 SHORT_OF = 0.99
-CROSSING_STEP, MOST_WIDENING = 1e-14, 1e4
+CROSSING_STEP, MOST_WIDENING = 1e-14, 1e6
 NOISE = 1e3  # times the absolute tolerance; a smaller gap may belong to an amount that has merely died away
-CHANCES = 12  # steps in which the gap that is sought must close, once it is within the noise
-MOST_CROSSINGS = 10_000  # in one interval
-
-
-@native
-def keep_gaps(s: Solver) -> None:
-    copy(s.old_gaps, s.gaps, s.gap_count)
+ROUNDING = 1e-11  # times the size of what is compared
+MOST_TURNS = 200  # without a crossing, after which the rest of the interval is left to the control of errors
+CHANCES, SHORT_STEP = 4, 1e-4  # the longer steps in which a gap that is sought must close, once it is within the noise
 
 
 @native
@@ -34,17 +30,8 @@ def _least_step(s: Solver) -> float:
 @native
 def start_watching(s: Solver) -> None:
     s.aim = s.aim_hint / s.step[0] if s.step[0] > 0 else math.inf
-    s.crossing_step, s.is_on_threshold, s.crossings = _least_step(s), 1, 0
-
-
-@native
-def cross(s: Solver, fraction: float) -> bool:
-    """False if that is once too often. A threshold at the very start stays there, and so leaves the tape of use."""
-    s.aim, s.crossing_step, s.is_on_threshold, s.chances = math.inf, _least_step(s), 1, 0
-    s.crossings += 1
-    if fraction > 0:
-        s.tape_position = TAPE_LENGTH
-    return s.crossings <= MOST_CROSSINGS
+    s.crossing_step, s.is_on_threshold, s.turns = _least_step(s), 1, 0
+    copy(s.old_gaps, s.gaps, s.gap_count)
 
 
 @native
@@ -54,12 +41,12 @@ def _has_changed(s: Solver, k: int) -> bool:
 
 @native
 def _is_large(s: Solver, k: int) -> bool:
-    return abs(s.old_gaps[k]) > NOISE * s.absolute_tolerance
+    return abs(s.old_gaps[k]) > NOISE * s.absolute_tolerance + ROUNDING * s.gap_sizes[k]
 
 
 @native
 def _is_watched(s: Solver, k: int) -> bool:
-    return _is_large(s, k) or (k == s.sought and s.chances > 0)
+    return s.turns < MOST_TURNS and (_is_large(s, k) or (k == s.sought and s.chances > 0))
 
 
 @native
@@ -70,17 +57,18 @@ def _share(s: Solver, k: int) -> float:
 
 @native
 def _seek(s: Solver, k: int) -> None:
-    s.sought, s.chances = k, CHANCES if _is_large(s, k) else s.chances - 1
+    if _is_large(s, k):
+        s.sought, s.chances = k, CHANCES
 
 
 @native
-def first_crossed(s: Solver) -> int:
-    """The test that changed first in the step just tried, or -1."""
-    first, least = -1, math.inf
-    for k in range(s.gap_count):
-        if _has_changed(s, k) and (s.is_on_threshold or _is_watched(s, k)) and _share(s, k) < least:
-            first, least = k, _share(s, k)
-    return first
+def note_crossing(s: Solver, node: float) -> None:
+    """After a stage. The first one that crosses counts: it spoils those after it, which may even turn back."""
+    for k in range(s.gap_count if s.crossed < 0 else 0):
+        if _has_changed(s, k) and (s.is_on_threshold or _is_watched(s, k)):
+            share = node * _share(s, k)
+            if share < (s.crossed_at if s.crossed >= 0 else math.inf):
+                s.crossed, s.crossed_at = k, share
 
 
 @native
@@ -90,26 +78,43 @@ def aimed_step(s: Solver) -> float:
 
 @native
 def is_negligible(s: Solver, step: float) -> bool:
-    return step < 100 * s.crossing_step
+    return s.gap_count > 0 and step < 100 * s.crossing_step
 
 
 @native
-def aim_within(s: Solver, k: int, step: float) -> None:
-    """After a step that went too far. Its end is spoilt by the change, so that its secant is only a rough guide."""
-    s.aim = step * min(max(_share(s, k), 0.1), 0.9) if _is_watched(s, k) else 0.0
-    _seek(s, k)
+def turn_back(s: Solver, step: float) -> bool:
+    """Whether a step went too far, and then the aim is within it. A far secant is only a rough guide."""
+    if s.crossed < 0 or step <= s.crossing_step:
+        return False
+    s.aim = step * min(max(s.crossed_at, 0.1), SHORT_OF) if _is_watched(s, s.crossed) else 0.0
+    s.turns += 1
+    _seek(s, s.crossed)
+    return True
 
 
 @native
-def aim_ahead(s: Solver, step: float, is_tiny: bool) -> None:
-    """After a step that crossed nothing. A tiny one may be lost in rounding, and then a longer one may cross."""
-    nearest, s.aim, s.is_on_threshold = -1, math.inf, 0
+def _aim_ahead(s: Solver, step: float) -> None:
+    """A negligible step may be lost in rounding, and then a longer one may cross."""
+    nearest, s.aim = -1, math.inf
     for k in range(s.gap_count):
         ahead = step * (_share(s, k) - 1)
         if 0 <= ahead < s.aim and _is_watched(s, k):
             nearest, s.aim = k, ahead
-    if is_tiny and s.chances > 0:
-        nearest, s.aim = s.sought, min(s.aim, 2 * step)
-    s.crossing_step = min(2 * s.crossing_step, MOST_WIDENING * _least_step(s)) if is_tiny else _least_step(s)
+    if is_negligible(s, step) and s.chances > 0:
+        s.aim, s.crossing_step = min(s.aim, 4 * step), min(4 * s.crossing_step, MOST_WIDENING * _least_step(s))
+    else:
+        s.crossing_step = _least_step(s)
+    s.chances -= step > SHORT_STEP
     if nearest >= 0:
         _seek(s, nearest)
+
+
+@native
+def aim_after(s: Solver, step: float) -> None:
+    """For a step that is accepted."""
+    s.is_on_threshold = s.crossed >= 0 and _has_changed(s, s.crossed)
+    if s.is_on_threshold:
+        s.aim, s.crossing_step, s.chances, s.turns = math.inf, _least_step(s), 0, 0
+    elif s.gap_count:
+        _aim_ahead(s, step)
+    copy(s.old_gaps, s.gaps, s.gap_count)
