@@ -213,12 +213,13 @@ class Solver(Structure):
     tolerance: Level
     absolute_tolerance: Level
     stiff: Counter
+    stable_time: Level  # the longest explicit step, when the Jacobian was last found
+    steps_to_check: Counter
     implicit_before: Level  # the last step if it was implicit, otherwise 0
     most_steps: int
     longest_integration: Counter  # the most steps that an interval has taken
     peaks: Doubles
     floors: Doubles
-    resting_rates: Doubles  # by compartment, in the present interval; negative until needed
     powers: Doubles
     power_count: Counter
     series_work: Level

@@ -96,7 +96,7 @@ def _add_kinetics(solver: Solver, program: Program, kinetics: Kinetics, capacity
     sizes = {
         **dict.fromkeys(("stop", "break_time", "record_time", "balance"), width),
         **dict.fromkeys(("amounts", "series"), (n + 1) * width),
-        **dict.fromkeys(("peaks", "floors", "resting_rates"), n),
+        **dict.fromkeys(("peaks", "floors"), n),
         "old_gaps": layout.lengths["gaps"],
         "bound_row": len(layout.columns),
         "doses": capacity * (width + DOSE_FIELDS),

@@ -14,6 +14,7 @@ from nmpy.model.tasks import Covariance
 from nmpy.model.values import Floats, Integers
 
 STEP_IN_STANDARD_ERRORS = 0.02
+MOST_WIDENINGS = 5
 MODE_TOLERANCE = 1e-16
 SMALLEST_EIGENVALUE, NOISE = 1e-10, 1e-3  # in a matrix scaled to a unit diagonal
 
@@ -22,11 +23,15 @@ def covariance_step(objective: Objective, point: Point, options: Covariance, lef
     """The subjects that are left out have gradients which say nothing of the data."""
     started, free = time.perf_counter(), objective.free
     objective.evaluator.set_precise(False)
-    gradient = objective.gradient(_without(left_out, point), objective.can_afford_information)
-    if gradient is None:
-        message = "the model cannot be evaluated right next to the estimates"
-        return Uncertainty(None, None, None, "", message, time.perf_counter() - started)
-    s = gradient.by_subject.T @ gradient.by_subject / 4 + point.prior.information / 2
+    for _ in range(MOST_WIDENINGS):
+        gradient = objective.gradient(_without(left_out, point), objective.can_afford_information)
+        if gradient is None:
+            message = "the model cannot be evaluated right next to the estimates"
+            return Uncertainty(None, None, None, "", message, time.perf_counter() - started)
+        s = gradient.by_subject.T @ gradient.by_subject / 4 + point.prior.information / 2
+        if not free.widen_sizes(free.vector(point.values), s):
+            break
+    assert gradient
     r, failed = (None, "") if options.matrix == "S" else _half_hessian(objective, point, gradient, s, left_out)
     # Differences leave noise in R. The expected information has next to none, and shows an exact redundancy.
     redundant = weakly_determined(expected_curvature(gradient) + point.prior.information, free.names)
@@ -63,11 +68,14 @@ def _half_hessian(
     free = objective.free
     vector = free.vector(point.values)
     steps = np.minimum(STEP_IN_STANDARD_ERRORS / np.sqrt(np.diag(s) + 1e-200), 0.01 * free.sizes(vector))
-    steps = np.minimum(steps, 0.05 * np.minimum(*free.room(vector)))
-    rows = []
-    for number, change in enumerate(np.diag(steps)):
+    falls, rises = (np.minimum(steps, 0.05 * room) for room in free.room(vector))
+    is_cramped = np.minimum(falls, rises) < 0.1 * np.maximum(falls, rises)  # by a bound, and so all but one-sided
+    is_cramped[free.theta_count :] = False
+    falls, rises = (np.where(is_cramped, side, np.minimum(falls, rises)) for side in (falls, rises))
+    steps, rows = (falls + rises) / 2, []
+    for number, unit in enumerate(np.eye(len(free))):
         slopes = []
-        for signed in change, -change:
+        for signed in unit * rises, -unit * falls:
             values = free.values(vector + signed, point.values)
             moved = objective.moved(point, gradient, values, signed, MODE_TOLERANCE)
             found = objective.gradient(_without(left_out, moved)) if moved and steps[number] > 0 else None

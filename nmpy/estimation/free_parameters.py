@@ -90,6 +90,17 @@ class FreeParameters:
         thetas = np.maximum(np.abs(vector[: self.theta_count]), self._least_theta_sizes)
         return np.concatenate([thetas, deviations[self._rows] * deviations[self._columns]])
 
+    def widen_sizes(self, vector: Floats, s: Floats) -> bool:
+        """Whether a theta is so near 0, for its standard error, that a step relative to it would be lost in rounding.
+
+        Its size then grows, but by degrees, since the S matrix has suffered from the same rounding.
+        """
+        sizes, errors = self.sizes(vector)[: self.theta_count], (np.diag(s)[: self.theta_count] + 1e-200) ** -0.5
+        wanted = np.minimum(np.minimum(errors, 0.1), 1e4 * sizes)
+        is_lost = wanted > 10 * sizes
+        self._least_theta_sizes = np.where(is_lost, wanted, self._least_theta_sizes)
+        return bool(is_lost.any())
+
     def room(self, vector: Floats) -> tuple[Floats, Floats]:
         """How far each parameter alone can fall and rise before it leaves its bounds or makes a block singular."""
         thetas, spreads = vector[: self.theta_count], np.sqrt(vector[self.variances])

@@ -1,7 +1,5 @@
 """Takes one subject through its records, as PRED or PREDPP would."""
 
-import math
-
 from nmpy.compiler.places import ADDL, AMT, CMT, EVID, II, SS, TIME
 from nmpy.engine.native.advance import flow_until, set_switch, total_rates
 from nmpy.engine.native.calls import call
@@ -16,6 +14,7 @@ from nmpy.engine.native.doses import (
     schedule_doses,
     switch_off,
 )
+from nmpy.engine.native.integration import forget_steps
 from nmpy.engine.native.language import native
 from nmpy.engine.native.steady_state import UNDOSED, reach_steady_state
 from nmpy.engine.native.vectors import copy, fill
@@ -97,11 +96,10 @@ def _reset(s: Solver) -> int:
     size = (s.compartments + 1) * s.width
     fill(s.amounts, 0.0, size)
     fill(s.clock, 0.0, s.width)
-    fill(s.peaks, 0.0, s.compartments)
     fill(s.times_past, 0.0, s.model_time_count)
     copy(s.switches, s.initial_switches, s.compartments + 1)
     s.clock[0], s.dose_count, s.infusion_count, s.interval_is_stale = s.row[TIME], 0, 0, 1
-    s.step_hint, s.aim_hint, s.chances, s.stiff, s.quiet_time = math.inf, math.inf, 0, 0, 0.0
+    forget_steps(s)
     total_rates(s)
     status = _call_pk(s, s.pk_functions[s.record])
     if status:

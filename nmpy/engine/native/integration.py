@@ -8,7 +8,7 @@ import math
 
 from nmpy.engine.native.calls import rate_of_change
 from nmpy.engine.native.language import native
-from nmpy.engine.native.radau import find_column, find_jacobian, implicit_error, implicit_step, keep_increments
+from nmpy.engine.native.radau import fastest_rate, find_jacobian, implicit_error, implicit_step, keep_increments
 from nmpy.engine.native.runge_kutta import (
     FIRST_SLOPE,
     LAST_SLOPE,
@@ -27,12 +27,18 @@ SMALLEST_SCALE = 1e-24  # about one molecule, in moles; anything less is a guard
 STEPS_BETWEEN_CHECKS = 12
 STEPS_WORTH_SWITCHING = 40
 STABLE_STEP = 3.0  # the longest explicit one, in time constants
-AT_REST = 1e-9  # the relative change in a step
 FEEDER_SHARE = 0.1
 FIRST_STEP, STEP_GROWTH = 1e-3, 2.0
 MOST_GROWTH = 10.0
 MOST_CROSSINGS = 10_000  # of thresholds, in one interval
 MOST_PARTS = 1000  # of a step that is taken again
+
+
+@native
+def forget_steps(s: Solver) -> None:
+    s.step_hint = s.aim_hint = s.stable_time = math.inf
+    s.chances, s.stiff, s.steps_to_check, s.quiet_time = 0, 0, 0, 0.0
+    fill(s.peaks, 0.0, s.compartments)
 
 
 @native
@@ -138,29 +144,30 @@ def _longest_step(s: Solver, fraction: float) -> float:
 
 
 @native
-def _rate_at_rest(s: Solver, fraction: float, step: float) -> float:
-    """The fastest rate of the compartments that rest at an equilibrium, as at a baseline.
-
-    There an unstable step shows no error, but it magnifies the rounding that taking it again with other parameters has.
-    """
-    state, slope, fastest = stage(s, STATE), stage(s, FIRST_SLOPE), 0.0
-    for j in range(s.compartments):
-        if abs(slope[j * s.width]) * step < AT_REST * abs(state[j * s.width]):
-            if s.resting_rates[j] < 0:
-                s.resting_rates[j] = find_column(s, fraction, j)
-            fastest = max(fastest, s.resting_rates[j])
-    return fastest
+def _choose_method(s: Solver, fraction: float, h: float) -> None:
+    s.steps_to_check -= 1
+    if not (s.stiff or (s.steps_to_check <= 0 and s.step[0] > 0)):
+        return
+    find_jacobian(s, fraction)
+    fastest, remaining = fastest_rate(s), 1 - fraction
+    if s.step[0] > 0:
+        s.stable_time = STABLE_STEP * s.step[0] / fastest
+        s.steps_to_check = max(STEPS_BETWEEN_CHECKS, 2 * s.compartments)
+    if s.stiff:
+        s.stiff = fastest * remaining > STEPS_WORTH_SWITCHING or fastest * min(h, remaining) > STABLE_STEP
+    elif fraction > 0 and fastest * h > 1:  # such a step is held back by stability, not by accuracy
+        s.stiff = remaining > STEPS_WORTH_SWITCHING * min(h, STABLE_STEP / fastest)
 
 
 @native
-def _choose_method(s: Solver, fraction: float, step: float, is_time_to_check: bool) -> None:
-    remaining = 1 - fraction
-    if s.stiff or _rate_at_rest(s, fraction, step) * step > STABLE_STEP:
-        fastest = find_jacobian(s, fraction)
-        s.stiff = fastest * remaining > STEPS_WORTH_SWITCHING or fastest * step > STABLE_STEP
-    elif is_time_to_check and remaining > STEPS_WORTH_SWITCHING * step:
-        # A step as long as the fastest time constant is held back by stability, not by accuracy.
-        s.stiff = find_jacobian(s, fraction) * step > 1
+def _free_step(s: Solver, fraction: float, h: float) -> float:
+    """Where a fast mode has died away, as at a baseline, an unstable step shows no error. But it magnifies rounding,
+    which a difference in a parameter then takes for an effect.
+    """
+    remaining, h = 1 - fraction, min(h, _longest_step(s, fraction))
+    if not s.stiff and h * s.step[0] > s.stable_time:
+        h = s.stable_time / s.step[0]
+    return remaining if h >= 0.95 * remaining else remaining / 2 if h > remaining / 2 else h
 
 
 @native
@@ -170,19 +177,16 @@ def _adapt(s: Solver) -> int:
         return status
     span = s.step[0]
     _record(s, span)
-    fill(s.resting_rates, -1.0, s.compartments)
     h = s.step_hint / span if s.step_hint < span else 1.0
-    fraction, rejected, free_steps, crossings = 0.0, False, 0, 0
+    fraction, rejected, crossings = 0.0, False, 0
     for count in range(s.most_steps):
         _set_floors(s)
-        remaining, h = 1 - fraction, min(h, _longest_step(s, fraction))
-        free = remaining if h >= 0.95 * remaining else remaining / 2 if h > remaining / 2 else h
-        step = min(free, aimed_step(s))
-        is_aimed = step < free
-        is_tiny, free_steps = is_aimed and is_negligible(s, step), free_steps + (not is_aimed)
+        is_tiny = is_negligible(s, aimed_step(s))
         if not (is_tiny or (s.stiff and rejected)):
-            _choose_method(s, fraction, step, not is_aimed and free_steps % STEPS_BETWEEN_CHECKS == 0)
-        implicit = s.stiff != 0 and not is_tiny  # Newton's method cannot settle on a jump
+            _choose_method(s, fraction, h)
+        free = _free_step(s, fraction, h)
+        step = min(free, aimed_step(s))
+        is_aimed, implicit = step < free, s.stiff != 0 and not is_tiny  # Newton's method cannot settle on a jump
         status = _step(s, fraction, step, implicit)
         error = math.inf if status else implicit_error(s, step) if implicit else explicit_error(s, step)
         # The error of a step goes as its 5th power, or as its 4th for the implicit estimate.
@@ -202,7 +206,7 @@ def _adapt(s: Solver) -> int:
         _record(s, -step if implicit else step)
         if not is_aimed:
             h = max(step * min(growth, 1.0 if rejected else MOST_GROWTH), h if growth > 1 else 0.0)
-        if step == remaining:
+        if step == 1 - fraction:
             s.longest_integration = max(s.longest_integration, count)
             if span > 0:
                 s.step_hint, s.aim_hint = h * span, s.aim * span

@@ -39,8 +39,7 @@ def implicit_tolerance(s: Solver) -> float:
 
 
 @native
-def find_column(s: Solver, fraction: float, j: int) -> float:
-    """Fills a column of the Jacobian, the first of `Solver.matrices`, and returns the size of its diagonal element."""
+def _find_column(s: Solver, fraction: float, j: int) -> None:
     n, width = s.compartments, s.width
     state, slope, moved, changed = stage(s, STATE), stage(s, FIRST_SLOPE), stage(s, SPARE), stage(s, ERROR)
     copy(moved, state, s.state_size)
@@ -55,15 +54,30 @@ def find_column(s: Solver, fraction: float, j: int) -> float:
         rate_of_change(s, fraction, moved, changed)
     for i in range(n):
         s.matrices[i * n + j] = (changed[i * width] - slope[i * width]) / delta
-    return abs(s.matrices[j * n + j])
 
 
 @native
-def find_jacobian(s: Solver, fraction: float) -> float:
-    """Returns the size of its largest diagonal element."""
-    fastest = 0.0
+def find_jacobian(s: Solver, fraction: float) -> None:
+    """Fills the first of `Solver.matrices`."""
     for j in range(s.compartments):
-        fastest = max(fastest, find_column(s, fraction, j))
+        _find_column(s, fraction, j)
+
+
+@native
+def fastest_rate(s: Solver) -> float:
+    """About the largest eigenvalue of the Jacobian, in any units of the amounts, over the compartments that are in use:
+
+    max_i |J_ii| + sum_j |J_ij J_ji| / max(|J_ii|, |J_jj|, sqrt |J_ij J_ji|)
+    """
+    n, jacobian, fastest = s.compartments, s.matrices, 0.0
+    for i in range(n):
+        own = rate = abs(jacobian[i * n + i])
+        for j in range(n):
+            exchange = abs(jacobian[i * n + j] * jacobian[j * n + i])
+            if j != i and exchange > 0:
+                rate += exchange / max(own, abs(jacobian[j * n + j]), math.sqrt(exchange))
+        if rate > fastest and (stage(s, STATE)[i * s.width] or stage(s, FIRST_SLOPE)[i * s.width]):
+            fastest = rate
     return fastest
 
 

@@ -55,6 +55,7 @@ def expected_hessian(cloud: Cloud, small: Cloud, paths: Paths, s: Floats) -> Flo
     """E[d2 l / dp2], with the prior's. The data's part costs a pass for each pair, so it comes from a small cloud."""
     free = cloud.integrand.free
     vector = free.vector(cloud.values)
+    free.widen_sizes(vector, s)
     steps = np.minimum(STEP_IN_STANDARD_ERRORS / np.sqrt(np.diag(s) + 1e-200), LONGEST_STEP * free.sizes(vector))
     steps = np.minimum(steps, 0.2 * np.minimum(*free.room(vector)))
     shares = small.shares * small.posterior.weights[:, :, None]
