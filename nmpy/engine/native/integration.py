@@ -105,8 +105,11 @@ def _repeat_step(s: Solver, fraction: float, h: float) -> bool:
         status = _step(s, fraction, step, implicit)
         if turn_back(s, step):
             continue
-        if status:
-            return False
+        if status:  # Newton's method may have failed on a jump
+            if not s.gap_count or is_negligible(s, step):
+                return False
+            s.aim = step / 4
+            continue
         _accept(s, step, implicit)
         if step == left:
             return True

@@ -11,7 +11,7 @@ import numpy as np
 from nmpy.engine.native.calls import rate_of_change
 from nmpy.engine.native.language import native
 from nmpy.engine.native.runge_kutta import ERROR, FIRST_SLOPE, LAST_SLOPE, NEW_STATE, SPARE, STATE, scaled_norm, stage
-from nmpy.engine.native.thresholds import note_crossing
+from nmpy.engine.native.thresholds import any_test_changed, note_crossing
 from nmpy.engine.native.vectors import add_scaled, copy, fill, lu_factor, lu_solve
 from nmpy.engine.structures import Doubles, Fault, Solver
 
@@ -44,12 +44,10 @@ def _find_column(s: Solver, fraction: float, j: int) -> None:
     state, slope, moved, changed = stage(s, STATE), stage(s, FIRST_SLOPE), stage(s, SPARE), stage(s, ERROR)
     copy(moved, state, s.state_size)
     # A long step: its error only slows Newton's method a little, whereas rounding would spoil differences.
-    delta = 1e-4 * max(abs(state[j * width]), 1e-6 * abs(slope[j * width]), s.absolute_tolerance)
+    delta = max(1e-4 * abs(state[j * width]), 1e-10 * abs(slope[j * width]), s.absolute_tolerance, 1e-4 * s.floors[j])
     moved[j * width] += delta
     rate_of_change(s, fraction, moved, changed)
-    s.crossed = -1
-    note_crossing(s, 1.0)
-    if s.crossed >= 0 and state[j * width] > delta:
+    if any_test_changed(s) and not 0 <= state[j * width] <= delta:
         delta, moved[j * width] = -delta, state[j * width] - delta
         rate_of_change(s, fraction, moved, changed)
     for i in range(n):

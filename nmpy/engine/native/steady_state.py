@@ -19,7 +19,7 @@ from nmpy.engine.structures import Doubles, Fault, Route, Solver
 
 UNDOSED = -1  # in place of a compartment
 CONSTANT_CYCLE = 24.0  # a constant input has the same steady state for a cycle of any length
-WARM_UP_CYCLES = 3
+WARM_UP_CYCLES, MOST_PLAIN_CYCLES = 3, 200
 MOST_ITERATIONS = 60
 BEFORE, TROUGH, AFTER, UPDATE = range(4)
 
@@ -87,7 +87,7 @@ def _factor_cycle(s: Solver, compartment: int) -> int:
 def _relative_size(s: Solver, change: Doubles, amounts: Doubles) -> float:
     largest, lanes = 0.0, 1 + s.eta_count if s.order else 1
     for first in range(0, s.compartments * s.width, s.width):
-        size = worst = 0.0
+        size, worst = s.floors[first // s.width], 0.0
         for i in range(first, first + lanes):
             size, worst = max(size, abs(amounts[i])), max(worst, abs(change[i]))
         largest = max(largest, worst / (size + s.absolute_tolerance / s.relative_tolerance))
@@ -95,15 +95,39 @@ def _relative_size(s: Solver, change: Doubles, amounts: Doubles) -> float:
 
 
 @native
-def _search_trough(s: Solver, compartment: int) -> int:
-    """Newton's method on cycle(A) - A. The Jacobian is renewed only while progress is slow."""
-    size, trough, after, update = s.compartments * s.width, _kept(s, TROUGH), _kept(s, AFTER), _kept(s, UPDATE)
-    for _ in range(WARM_UP_CYCLES if s.route == Route.ODE.value else 0):
+def _is_repelled(s: Solver) -> bool:
+    """Whether Newton's step heads for an unstable root. It then goes against the cycle's own change, and I - M has a
+    negative determinant, or a negative pivot where no rows were exchanged.
+    """
+    n, trough, after, update = s.compartments, _kept(s, TROUGH), _kept(s, AFTER), _kept(s, UPDATE)
+    is_negative = grows = is_opposed = False
+    for j in range(n):
+        i, pivot, is_exchanged = j * s.width, s.cycle_matrix[j * n + j], s.cycle_pivots[j] != j
+        is_negative ^= (pivot < 0) != is_exchanged
+        grows |= pivot < 0 and not is_exchanged
+        is_opposed |= update[i] * (after[i] - trough[i]) < 0 and abs(update[i]) > 1e-3 * abs(trough[i])
+    return (is_negative or grows) and is_opposed
+
+
+@native
+def _run_cycles(s: Solver, compartment: int, count: int) -> int:
+    for _ in range(count):
         status = _run_cycle(s, compartment)
         if status:
             return status
-    previous = 0.0
+    return 0
+
+
+@native
+def _search_trough(s: Solver, compartment: int) -> int:
+    """Newton's method on cycle(A) - A. The Jacobian is renewed only while progress is slow."""
+    size, trough, after, update = s.compartments * s.width, _kept(s, TROUGH), _kept(s, AFTER), _kept(s, UPDATE)
+    previous, plain_cycles = 0.0, WARM_UP_CYCLES if s.route == Route.ODE.value else 0
+    must_warm_up = True
     for iteration in range(MOST_ITERATIONS):
+        status = _run_cycles(s, compartment, plain_cycles * must_warm_up)
+        if status:
+            return status
         copy(trough, s.amounts, size)
         status = _run_cycle(s, compartment)
         if status:
@@ -113,10 +137,15 @@ def _search_trough(s: Solver, compartment: int) -> int:
         add_scaled(update, -1.0, trough, size)
         residual = _relative_size(s, update, after)
         is_slow = residual > 0.1 * previous and residual > s.relative_tolerance and s.route == Route.ODE.value
-        status = _factor_cycle(s, compartment) if iteration == 0 or is_slow else 0
+        status = _factor_cycle(s, compartment) if must_warm_up or is_slow else 0
         if status:
             return status
         lu_solve(s.cycle_matrix, s.cycle_pivots, s.compartments, update, s.width)
+        must_warm_up = s.route == Route.ODE.value and _is_repelled(s)
+        if must_warm_up:
+            copy(s.amounts, after, size)
+            plain_cycles = min(2 * plain_cycles, MOST_PLAIN_CYCLES)
+            continue
         # An amount that a cycle leaves positive may lose at most nine tenths in one step.
         damping = 1.0
         for i in range(0, size if s.route == Route.ODE.value else 0, s.width):

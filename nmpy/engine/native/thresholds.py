@@ -40,6 +40,14 @@ def _has_changed(s: Solver, k: int) -> bool:
 
 
 @native
+def any_test_changed(s: Solver) -> bool:
+    changed = False
+    for k in range(s.gap_count):
+        changed |= _has_changed(s, k)
+    return changed
+
+
+@native
 def _is_large(s: Solver, k: int) -> bool:
     return abs(s.old_gaps[k]) > NOISE * s.absolute_tolerance + ROUNDING * s.gap_sizes[k]
 

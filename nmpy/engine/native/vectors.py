@@ -99,13 +99,22 @@ def cholesky_solve(factor: Doubles, vector: Doubles, n: int) -> None:
 
 
 @native
+def _pivot_row(matrix: Doubles, n: int, k: int, smallest_pivot: float) -> int:
+    """The diagonal, unless it is small in any units. An exchange spills large amounts' rounding into tiny ones."""
+    best, pivot = k, abs(matrix[k * n + k])
+    is_small = pivot <= smallest_pivot
+    for i in range(k + 1, n):
+        is_small |= abs(matrix[i * n + k] * matrix[k * n + i]) > 100 * pivot * abs(matrix[i * n + i])
+        if abs(matrix[i * n + k]) > abs(matrix[best * n + k]):
+            best = i
+    return best if is_small else k
+
+
+@native
 def lu_factor(matrix: Doubles, pivots: Longs, n: int, smallest_pivot: float) -> None:
-    """Factors a full matrix by rows, with partial pivoting. A pivot below the smallest is replaced by 1."""
+    """Factors a full matrix by rows. A pivot below the smallest is replaced by 1."""
     for k in range(n):
-        best = k
-        for i in range(k + 1, n):
-            if abs(matrix[i * n + k]) > abs(matrix[best * n + k]):
-                best = i
+        best = _pivot_row(matrix, n, k, smallest_pivot)
         pivots[k] = best
         for j in range(n if best != k else 0):
             matrix[k * n + j], matrix[best * n + j] = matrix[best * n + j], matrix[k * n + j]
