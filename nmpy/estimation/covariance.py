@@ -14,7 +14,7 @@ from nmpy.model.tasks import Covariance
 from nmpy.model.values import Floats, Integers
 
 STEP_IN_STANDARD_ERRORS = 0.02
-MOST_WIDENINGS = 5
+MOST_WIDENINGS = 4
 MODE_TOLERANCE = 1e-16
 SMALLEST_EIGENVALUE, NOISE = 1e-10, 1e-3  # in a matrix scaled to a unit diagonal
 
@@ -23,19 +23,24 @@ def covariance_step(objective: Objective, point: Point, options: Covariance, lef
     """The subjects that are left out have gradients which say nothing of the data."""
     started, free = time.perf_counter(), objective.free
     objective.evaluator.set_precise(False)
-    for _ in range(MOST_WIDENINGS):
-        gradient = objective.gradient(_without(left_out, point), objective.can_afford_information)
-        if gradient is None:
-            message = "the model cannot be evaluated right next to the estimates"
-            return Uncertainty(None, None, None, "", message, time.perf_counter() - started)
-        s = gradient.by_subject.T @ gradient.by_subject / 4 + point.prior.information / 2
-        if not free.widen_sizes(free.vector(point.values), s):
-            break
-    assert gradient
+    if not (scores := _scores(objective, _without(left_out, point))):
+        message = "the model cannot be evaluated right next to the estimates"
+        return Uncertainty(None, None, None, "", message, time.perf_counter() - started)
+    gradient, s = scores
     r, failed = (None, "") if options.matrix == "S" else _half_hessian(objective, point, gradient, s, left_out)
     # Differences leave noise in R. The expected information has next to none, and shows an exact redundancy.
     redundant = weakly_determined(expected_curvature(gradient) + point.prior.information, free.names)
     return from_information(free, r, s, options, started, failed, NOISE if redundant else SMALLEST_EIGENVALUE)
+
+
+def _scores(objective: Objective, point: Point, widenings: int = MOST_WIDENINGS) -> tuple[Gradient, Floats] | None:
+    """The gradient and S, with steps that are long enough for every theta."""
+    if (gradient := objective.gradient(point, objective.can_afford_information)) is None:
+        return None
+    s = gradient.by_subject.T @ gradient.by_subject / 4 + point.prior.information / 2
+    if widenings and objective.free.widen_sizes(objective.free.vector(point.values), s):
+        return _scores(objective, point, widenings - 1) or (gradient, s)
+    return gradient, s
 
 
 def from_information(

@@ -132,28 +132,34 @@ class Likelihood:
         return self.reads_leftovers
 
     def modes(
+        self, values: Values, subpopulation: int, starts: Floats, tolerance: float, corrections: Floats | None = None
+    ) -> Modes | None:
+        """None if any subject fails. With `corrections`, a good first start will do."""
+        found = self.modes_of(np.ones(self.subject_count, bool), values, subpopulation, starts, tolerance, corrections)
+        return None if self.evaluator.statuses.any() else found
+
+    def modes_of(
         self,
+        subjects: Flags,
         values: Values,
         subpopulation: int,
         starts: Floats,
         tolerance: float,
         corrections: Floats | None = None,
-        only: Flags | None = None,
-    ) -> Modes | None:
-        """Searches from the best of `starts` (subject, start, eta). With `corrections`, a good first start will do.
-
-        With `only`, the other subjects and those that fail get an infinite objective.
+    ) -> Modes:
+        """Searches from the best of `starts` (subject, start, eta). The objective is infinite for all other subjects,
+        and for those that fail.
         """
         count, n = self.subject_count, self.eta_count
         pairs = np.zeros((count, n * (n + 1) // 2))
         corrected = pairs + (0 if corrections is None else corrections)
         found = Modes(np.full(count, np.inf), np.zeros(count), np.zeros((count, n)), pairs, corrected)
-        succeeded = self._run(
+        self._run(
             Task.MODE,
             values,
             self.parameters(values, subpopulation)[None],
             tolerance=tolerance,
-            passed_over=np.zeros(count, dtype=np.int64) if only is None else 1 - only.astype(np.int64),
+            passed_over=1 - subjects.astype(np.int64),
             eta_starts=np.ascontiguousarray(starts),
             start_count=starts.shape[1],
             first_start_may_do=corrections is not None,
@@ -164,15 +170,22 @@ class Likelihood:
             corrections=found.corrections,
         )
         found.objectives[self.evaluator.statuses != 0] = np.inf
-        return found if succeeded or only is not None else None
+        return found
 
     def modes_without_interaction(self, values: Values, subpopulation: int, only: Flags) -> Floats:
         """With the variances fixed, the etas can take a prediction through 0, where a proportional error forbids it."""
         self.evaluator.job.set(interaction=False)
-        found = self.modes(values, subpopulation, np.zeros((self.subject_count, 1, self.eta_count)), 1e-3, only=only)
+        found = self.modes_of(only, values, subpopulation, np.zeros((self.subject_count, 1, self.eta_count)), 1e-3)
         self.evaluator.job.set(interaction=self.interaction)
-        assert found
         return found.etas
+
+    def _eta_sizes(self, values: Values, modes: Modes) -> Floats:
+        """Standard deviations, kept from 0.1 to 10 as suits a logarithm, unless the data show another unit."""
+        omega, n = self.omega(values), np.arange(self.eta_count)
+        information = np.abs(modes.hessians[:, n * (n + 3) // 2] - np.diag(np.linalg.inv(omega)))
+        resolutions = np.mean((information + 1e-200) ** 0.25, axis=0) ** -2  # a mean that outliers hardly move
+        least, most = np.minimum(0.1, 1e3 * resolutions), np.maximum(10, resolutions)
+        return np.asarray(np.clip(np.sqrt(np.diag(omega)), least, most))
 
     def slopes(self, values: Values, subpopulation: int, modes: Modes, information: bool = False) -> Slopes | None:
         """It also brings `modes.corrections` up to date."""
@@ -188,13 +201,14 @@ class Likelihood:
             np.zeros((count, n, n)),
             np.zeros((count, information * width * (width + 1) // 2)),
         )
+        eta_sizes = self._eta_sizes(values, modes)
         for sign in 1, -1:
             succeeded = self._run(
                 Task.GRADIENT,
                 values,
                 np.vstack([base, base + sign * forward[:, None] * self._moved]),
                 differences=sign * forward,
-                eta_differences=sign * RELATIVE_STEP * np.clip(np.sqrt(np.diag(self.omega(values))), 0.1, 10),
+                eta_differences=sign * RELATIVE_STEP * eta_sizes,
                 modes=modes.etas,
                 corrections=modes.corrections,
                 gradients=found.gradients,

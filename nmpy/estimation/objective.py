@@ -133,8 +133,8 @@ class Objective:
         """The point with any modes of lower l that searches from other starts find for some subjects."""
         modes = []
         for k, known in enumerate(point.modes):
-            found = self.likelihood.modes(point.values, k, starts[k], SEARCH_TOLERANCE, only=subjects)
-            modes.append(self._lower_modes(known, found or known, by_deviance=True))
+            found = self.likelihood.modes_of(subjects, point.values, k, starts[k], SEARCH_TOLERANCE)
+            modes.append(self._lower_modes(known, found, by_deviance=True))
         return self._point(point.values, tuple(modes))
 
     def _lower_modes(self, known: Modes, other: Modes, by_deviance: bool) -> Modes:

@@ -1,4 +1,4 @@
-"""Differences in the parameters must see the model, and not the solver's rounding."""
+"""Differences in the parameters must see the model, and not rounding."""
 
 import numpy as np
 import pytest
@@ -83,3 +83,20 @@ def test_a_theta_that_is_all_but_zero_has_its_standard_error(mean, form):
     records = {"ID": range(50), "DV": 10 + mean + observed - observed.mean()}
     found = fitted(body + "$EST\n$COV MATRIX=R UNCONDITIONAL", records)
     assert errors(found)[0] == pytest.approx(observed.std() / np.sqrt(50), rel=1e-3)
+
+
+@pytest.mark.parametrize("method", ["METHOD=1 INTER", "METHOD=1 INTER LAPLACE"])
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_the_unit_of_an_additive_eta_does_not_matter(unit, method):
+    random, times = np.random.default_rng(0), np.tile(np.arange(5), 40)
+    curves = np.repeat(random.normal(10, 1, 40), 5) * np.exp(-times * np.repeat(random.lognormal(-1, 0.3, 40), 5))
+    observed = curves * (1 + 0.1 * random.normal(size=200))
+
+    def fit_in(scale):
+        body = "$PRED\nF = (THETA(1) + ETA(1))*EXP(-THETA(2)*EXP(ETA(2))*TIME)\nY = F + F*EPS(1)\n"
+        body += f"$THETA (0, {8 * scale}) (0, 0.5)\n$OMEGA {scale**2} 0.1\n$SIGMA 0.02\n$EST {method}\n$COV"
+        return fitted(body, {"ID": np.arange(200) // 5, "TIME": times, "DV": scale * observed})
+
+    plain, scaled = fit_in(1), fit_in(unit)
+    assert scaled.ofv - 400 * np.log(unit) == pytest.approx(plain.ofv, abs=1e-3)
+    np.testing.assert_allclose(errors(scaled), errors(plain) * unit ** np.array([1, 0, 0, 2, 1, 0]), rtol=0.01)
