@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from nmpy.tools.update_inits import update_inits
     from nmpy.tools.vpc.tool import npc, vpc
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 __all__ = [
     "Fit",
     "InputError",

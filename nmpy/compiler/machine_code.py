@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import os
 import sys
-import tempfile
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -12,6 +11,8 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 import platformdirs
+
+from nmpy.syntax.files import drafted
 
 # LLVM's global context, and the table of graph nodes, are for one thread at a time.
 COMPILING = threading.RLock()
@@ -74,9 +75,6 @@ def _store(path: Path, code: bytes) -> bytes:
     # A cache that cannot be written costs time and nothing else.
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            draft = Path(scratch, path.name)
-            draft.touch(0o600)
+        with drafted(path, 0o600) as draft:
             draft.write_bytes(hashlib.sha256(code).digest() + code)
-            draft.replace(path)
     return code

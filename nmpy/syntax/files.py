@@ -34,15 +34,21 @@ def errors_named(destination: Path) -> Iterator[None]:
         raise
 
 
-def write_whole(destination: Path, text: str | Iterable[str]) -> None:
-    """Makes the folder if need be."""
-    destination.parent.mkdir(parents=True, exist_ok=True)
+@contextmanager
+def drafted(destination: Path, mode: int = 0o666) -> Iterator[Path]:
+    """A new, empty file, which replaces the destination unless an error comes first."""
     with errors_named(destination):
         draft = draft_for(destination)
-        file = draft.open("x", encoding="utf-8", errors="surrogateescape", newline="")
+        draft.touch(mode, exist_ok=False)
         try:
-            with file:
-                file.writelines([text] if isinstance(text, str) else text)
+            yield draft
             draft.replace(destination)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def write_whole(destination: Path, text: str | Iterable[str]) -> None:
+    """Makes the folder if need be."""
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with drafted(destination) as draft, draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+        file.writelines([text] if isinstance(text, str) else text)

@@ -14,9 +14,9 @@ from nmpy.engine.native.doses import (
     schedule_doses,
     switch_off,
 )
-from nmpy.engine.native.integration import forget_steps
 from nmpy.engine.native.language import native
 from nmpy.engine.native.steady_state import UNDOSED, reach_steady_state
+from nmpy.engine.native.step_choice import forget_steps
 from nmpy.engine.native.vectors import copy, fill
 from nmpy.engine.structures import TAPE_LENGTH, Binding, Doubles, Fault, Route, Solver, Trace
 

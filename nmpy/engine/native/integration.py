@@ -8,7 +8,7 @@ import math
 
 from nmpy.engine.native.calls import rate_of_change
 from nmpy.engine.native.language import native
-from nmpy.engine.native.radau import fastest_rate, find_jacobian, implicit_error, implicit_step, keep_increments
+from nmpy.engine.native.radau import find_jacobian, implicit_error, implicit_step, keep_increments
 from nmpy.engine.native.runge_kutta import (
     FIRST_SLOPE,
     LAST_SLOPE,
@@ -18,27 +18,15 @@ from nmpy.engine.native.runge_kutta import (
     explicit_step,
     stage,
 )
+from nmpy.engine.native.step_choice import choose_method, free_step, set_floors
 from nmpy.engine.native.thresholds import aim_after, aimed_step, is_negligible, start_watching, turn_back
-from nmpy.engine.native.vectors import all_finite, copy, fill
+from nmpy.engine.native.vectors import all_finite, copy
 from nmpy.engine.structures import TAPE_LENGTH, Fault, Solver, Trace
 
 SMALLEST_STEP = 1e-15
-SMALLEST_SCALE = 1e-24  # about one molecule, in moles; anything less is a guard against 0
-STEPS_BETWEEN_CHECKS = 12
-STEPS_WORTH_SWITCHING = 40
-STABLE_STEP = 3.0  # the longest explicit one, in time constants
-FEEDER_SHARE = 0.1
-FIRST_STEP, STEP_GROWTH = 1e-3, 2.0
 MOST_GROWTH = 10.0
 MOST_CROSSINGS = 10_000  # of thresholds, in one interval
 MOST_PARTS = 1000  # of a step that is taken again
-
-
-@native
-def forget_steps(s: Solver) -> None:
-    s.step_hint = s.aim_hint = s.stable_time = math.inf
-    s.chances, s.stiff, s.steps_to_check, s.quiet_time = 0, 0, 0, 0.0
-    fill(s.peaks, 0.0, s.compartments)
 
 
 @native
@@ -68,24 +56,6 @@ def _accept(s: Solver, h: float, implicit: bool) -> None:
 
 
 @native
-def _set_floors(s: Solver) -> None:
-    """A depot that has all but emptied need only be as precise, for its peak, as the emptiest of the others.
-
-    The absolute tolerance shrinks where all amounts are below 1, so that their unit does not matter.
-    """
-    state, level, largest = stage(s, STATE), FEEDER_SHARE, 0.0
-    for i in range(s.compartments):
-        amount = abs(state[i * s.width])
-        s.peaks[i] = max(s.peaks[i], amount)
-        largest = max(largest, s.peaks[i], abs(stage(s, FIRST_SLOPE)[i * s.width]))
-        if not s.feeders[i] and amount > 0:
-            level = min(level, FEEDER_SHARE * amount / s.peaks[i])
-    for i in range(s.compartments):
-        s.floors[i] = s.feeders[i] * level * s.peaks[i]
-    s.absolute_tolerance = s.given_absolute_tolerance * (min(largest, 1.0) if largest > SMALLEST_SCALE else 1.0)
-
-
-@native
 def _record(s: Solver, value: float) -> None:
     if s.trace == Trace.RECORD.value and s.tape_position < TAPE_LENGTH:
         s.tape[s.tape_position] = value
@@ -99,7 +69,7 @@ def _repeat_step(s: Solver, fraction: float, h: float) -> bool:
     for _ in range(MOST_PARTS):
         step = min(left, aimed_step(s))
         implicit = h < 0 and not (step < -h and is_negligible(s, step))
-        _set_floors(s)
+        set_floors(s)
         if implicit:
             find_jacobian(s, fraction)
         status = _step(s, fraction, step, implicit)
@@ -137,43 +107,6 @@ def _replay(s: Solver) -> bool:
 
 
 @native
-def _longest_step(s: Solver, fraction: float) -> float:
-    """A function of T can put a brief input after an event, as transit absorption does, and be all but 0 at every
-    stage of a long step. Steps that grow with the time since the event cannot miss it.
-    """
-    if not (s.reads_time and s.step[0] > 0):
-        return 1.0
-    return max(STEP_GROWTH * (s.quiet_time / s.step[0] + fraction), FIRST_STEP)
-
-
-@native
-def _choose_method(s: Solver, fraction: float, h: float) -> None:
-    s.steps_to_check -= 1
-    if not (s.stiff or (s.steps_to_check <= 0 and s.step[0] > 0)):
-        return
-    find_jacobian(s, fraction)
-    fastest, remaining = fastest_rate(s), 1 - fraction
-    if s.step[0] > 0:
-        s.stable_time = STABLE_STEP * s.step[0] / fastest
-        s.steps_to_check = max(STEPS_BETWEEN_CHECKS, 2 * s.compartments)
-    if s.stiff:
-        s.stiff = fastest * remaining > STEPS_WORTH_SWITCHING or fastest * min(h, remaining) > STABLE_STEP
-    elif fraction > 0 and fastest * h > 1:  # such a step is held back by stability, not by accuracy
-        s.stiff = remaining > STEPS_WORTH_SWITCHING * min(h, STABLE_STEP / fastest)
-
-
-@native
-def _free_step(s: Solver, fraction: float, h: float) -> float:
-    """Where a fast mode has died away, as at a baseline, an unstable step shows no error. But it magnifies rounding,
-    which a difference in a parameter then takes for an effect.
-    """
-    remaining, h = 1 - fraction, min(h, _longest_step(s, fraction))
-    if not s.stiff and h * s.step[0] > s.stable_time:
-        h = s.stable_time / s.step[0]
-    return remaining if h >= 0.95 * remaining else remaining / 2 if h > remaining / 2 else h
-
-
-@native
 def _adapt(s: Solver) -> int:
     status = _begin(s)
     if status:
@@ -183,11 +116,11 @@ def _adapt(s: Solver) -> int:
     h = s.step_hint / span if s.step_hint < span else 1.0
     fraction, rejected, crossings = 0.0, False, 0
     for count in range(s.most_steps):
-        _set_floors(s)
+        set_floors(s)
         is_tiny = is_negligible(s, aimed_step(s))
         if not (is_tiny or (s.stiff and rejected)):
-            _choose_method(s, fraction, h)
-        free = _free_step(s, fraction, h)
+            choose_method(s, fraction, h)
+        free = free_step(s, fraction, h)
         step = min(free, aimed_step(s))
         is_aimed, implicit = step < free, s.stiff != 0 and not is_tiny  # Newton's method cannot settle on a jump
         status = _step(s, fraction, step, implicit)
