@@ -39,6 +39,10 @@ EQUATIONS = {
         "A_0(3) = P/Q",
         ORAL + "E = 0\nIF (A(2).GT.0) E = A(2)**0.2\nDADT(3) = P*(1 + E) - Q*A(3)",
     ),
+    "an amount that underflows": (
+        "A_0(3) = P/Q",
+        "DADT(1) = -260*Q*A(1) - 11*MIN(A(1), 1.3)\nDADT(3) = P*(1 + A(1)/(15 + A(1)))/25 - Q*A(3)/25",
+    ),
     "a jump in stiff equations": (
         "",
         "R = 0\nIF (A(1).GT.0) R = 8*THETA(1)\nDADT(1) = -R\nDADT(2) = R - 0.01*Q*A(2)\nDADT(3) = 1E4*(A(2) - A(3))",

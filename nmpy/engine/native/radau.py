@@ -63,7 +63,7 @@ def find_jacobian(s: Solver, fraction: float) -> None:
 
 @native
 def fastest_rate(s: Solver) -> float:
-    """About the largest eigenvalue of the Jacobian, in any units of the amounts, over the compartments that are in use:
+    """About the largest eigenvalue of the Jacobian, in any units of the amounts, over the compartments used so far:
 
     max_i |J_ii| + sum_j |J_ij J_ji| / max(|J_ii|, |J_jj|, sqrt |J_ij J_ji|)
     """
@@ -74,7 +74,7 @@ def fastest_rate(s: Solver) -> float:
             exchange = abs(jacobian[i * n + j] * jacobian[j * n + i])
             if j != i and exchange > 0:
                 rate += exchange / max(own, abs(jacobian[j * n + j]), math.sqrt(exchange))
-        if rate > fastest and (stage(s, STATE)[i * s.width] or stage(s, FIRST_SLOPE)[i * s.width]):
+        if rate > fastest and (s.peaks[i] or stage(s, FIRST_SLOPE)[i * s.width]):
             fastest = rate
     return fastest
 

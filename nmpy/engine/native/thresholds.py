@@ -94,9 +94,12 @@ def turn_back(s: Solver, step: float) -> bool:
     """Whether a step went too far, and then the aim is within it. A far secant is only a rough guide."""
     if s.crossed < 0 or step <= s.crossing_step:
         return False
-    s.aim = step * min(max(s.crossed_at, 0.1), SHORT_OF) if _is_watched(s, s.crossed) else 0.0
+    if _is_watched(s, s.crossed):
+        s.aim = step * min(max(s.crossed_at, 0.1), SHORT_OF)
+        _seek(s, s.crossed)
+    else:  # a gap that starts at about 0 gets one try
+        s.aim, s.chances = 0.0, 0
     s.turns += 1
-    _seek(s, s.crossed)
     return True
 
 
