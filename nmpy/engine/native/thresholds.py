@@ -1,8 +1,8 @@
 """Takes the solver exactly to where a test in $DES changes, without letting a step of any length span that point.
 
 Each test has a gap, whose sign is its outcome. Steps aim just short of where the secant through the last two gaps
-reaches 0, and so close in from one side until a step of next to no length crosses (after Esposito and Kumar 2007,
-ACM Trans Model Comput Simul 17:1). All steps here are fractions of the interval.
+reaches 0, and so close in from one side until a step of next to no length crosses.
+All steps here are fractions of the interval.
 """
 
 import math
